@@ -1,0 +1,1 @@
+"""Analysis of cvmlab's results, and the cvmlab command."""
