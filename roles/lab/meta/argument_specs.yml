@@ -52,5 +52,19 @@ argument_specs:
       # Provisioning
 
       # Images
+      lab_image_packages:
+        type: list
+        elements: str
+        description: Debian packages to add to every guest image.
+      lab_image_files:
+        type: list
+        elements: dict
+        description: Files or folders to add to every guest image, each with src, dest and perhaps mode.
+      lab_image_mirror:
+        type: str
+        description: URL of the Debian mirror for images, in place of the building host's own.
+      lab_image_rebuild:
+        type: bool
+        description: Build the images again, to pick up newer packages.
 
       # Experiments
