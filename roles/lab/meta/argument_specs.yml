@@ -67,4 +67,76 @@ argument_specs:
         type: bool
         description: Build the images again, to pick up newer packages.
 
-      # Experiments
+      # Experiments. These are raw, as the planner checks them and can name the nearest right value.
+      lab_profile:
+        type: raw
+        description: How long and how wide, one of smoke, quick and paper.
+      lab_rounds:
+        type: raw
+        description: Rounds of fresh boots. The profile's 1, 3 or 10 unless given.
+      lab_variants:
+        type: raw
+        description: Variants to run, as in vm,cvm+poll.
+      lab_sizes:
+        type: raw
+        description: Guest sizes. The profile's, as a rule medium, unless given.
+      lab_devices:
+        type: raw
+        description: Device sets, as in plain,vhost+mq.
+      lab_benchmarks:
+        type: raw
+        description: Benchmarks to run. All of the playbook's unless given.
+      lab_cases:
+        type: raw
+        description: Cases to run, as case or benchmark/case, with * for any text.
+      lab_clients:
+        type: raw
+        description: Where load comes from, local or remote. Both where the host has a client.
+      lab_compare:
+        type: raw
+        description: Further pairs to compare, as in tdx+poll:vm+poll.
+      lab_params:
+        type: raw
+        description: Tool parameters by benchmark or case. A list is swept.
+      lab_telemetry:
+        type: raw
+        description: Probes that run during every trial, or none.
+      lab_size_definitions:
+        type: raw
+        description: Sizes of your own, each with vcpus and memory.
+      lab_benchmark_dirs:
+        type: raw
+        description: Folders with benchmark files of your own.
+      lab_run:
+        type: raw
+        description: The run's name. A time stamp unless given; an existing name resumes that run.
+      lab_results:
+        type: raw
+        description: The results folder, relative to the current directory.
+      lab_seed:
+        type: raw
+        description: Seed of the shuffles. Drawn at random for a new run unless given.
+      lab_firmware:
+        type: raw
+        description: Guest firmware on the host.
+      lab_guest_arguments:
+        type: raw
+        description: Further kernel arguments for every guest.
+      lab_retries:
+        type: raw
+        description: How often a failed boot or trial is tried again within its round.
+      lab_drop_after:
+        type: raw
+        description: Failures in a row after which a set-up or trial is given up.
+      lab_boot_limit:
+        type: raw
+        description: How long a guest that shows no error may take to boot.
+      lab_lock_wait:
+        type: raw
+        description: How long to wait for a host or client that somebody else has locked.
+      lab_lease:
+        type: raw
+        description: How long guests and locks outlive a silent controller, beyond the current step's limit.
+      lab_reconnect:
+        type: raw
+        description: How long to wait for a host that has dropped off the network.
