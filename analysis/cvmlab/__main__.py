@@ -1,0 +1,7 @@
+"""`python -m cvmlab`, the same as the cvmlab command."""
+
+import sys
+
+from cvmlab.cli import main
+
+sys.exit(main())

@@ -1,0 +1,12 @@
+"""One module per subcommand: its docstring is the help, `configure` adds arguments and `run` returns the status.
+
+Every module is imported at each start, so they import pandas and matplotlib only inside `run`.
+"""
+
+from types import ModuleType
+
+from cvmlab.commands import parse
+
+COMMANDS: dict[str, ModuleType] = {
+    "parse": parse,
+}

@@ -1,0 +1,45 @@
+"""Print the figures in a benchmark tool's output as CSV."""
+
+import argparse
+import csv
+import sys
+from pathlib import Path
+
+from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS, ParseError, decode, parse
+
+from cvmlab.errors import InputError, suggest
+
+MAX_BYTES = 256 * 2**20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tool", metavar="TOOL", help=", ".join(sorted(TOOLS)))
+    parser.add_argument("file", metavar="FILE", help="the output of one run, or - for standard input")
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.tool not in TOOLS:
+        raise InputError(f"unknown tool {options.tool!r}; {suggest(options.tool, TOOLS)}")
+    try:
+        metrics = parse(options.tool, _read(options.file))
+    except ParseError as error:
+        # What a failed run left goes beside the reason, where no script takes it for a result.
+        print(f"cvmlab parse: {options.file}: {error.reason}", file=sys.stderr)
+        for name, value, unit in error.metrics:
+            print(f"  {name}: {value:g} {unit}", file=sys.stderr)
+        return 1
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["metric", "value", "unit"])
+    writer.writerows((name, repr(value).removesuffix(".0"), unit) for name, value, unit in metrics)
+    return 0
+
+
+def _read(name: str) -> str:
+    if name == "-":
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
+    else:
+        with Path(name).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB; give the output of one run")
+    return decode(data)

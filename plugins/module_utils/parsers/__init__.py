@@ -1,0 +1,30 @@
+"""Turn a benchmark tool's output into metrics in base units. To add a tool, write a module and list it in TOOLS."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from . import iperf3, ping
+from .base import Metric, ParseError, decode
+
+__all__ = ["TOOLS", "Metric", "ParseError", "decode", "parse"]
+
+TOOLS: dict[str, Callable[[str], list[Metric]]] = {
+    "iperf3": iperf3.parse,
+    "ping": ping.parse,
+}
+
+
+def parse(tool: str, text: str) -> list[Metric]:
+    """Read the output of one run of a tool. A failed, truncated or invalid run raises ParseError."""
+    if tool not in TOOLS:
+        raise ParseError(f"there is no parser for {tool!r}; the tools are {', '.join(sorted(TOOLS))}")
+    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if not text.strip():
+        raise ParseError(f"the output is empty: {tool} did not start, or was killed before it wrote anything")
+    metrics = TOOLS[tool](text)
+    for metric in metrics:
+        if not math.isfinite(metric.value):
+            raise ParseError(f"{tool} gave {metric.value} for {metric.name}, which is no measurement")
+    return metrics
