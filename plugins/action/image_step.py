@@ -1,0 +1,149 @@
+"""The controller's side of the image role. Each step is a task, so all hosts finish one before any starts the next.
+
+Only "find" calls the host when all is in place. Archives travel as the SSH user, through Ansible's
+temporary folder: the fetch module would read them into memory under become.
+"""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible_collections.cvm.lab.plugins.module_utils.image_host import ImageError
+from ansible_collections.cvm.lab.plugins.module_utils.image_store import Image
+from ansible_collections.cvm.lab.plugins.plugin_utils.image_cache import Cache
+from ansible_collections.cvm.lab.plugins.plugin_utils.image_recipe import Recipe, make_recipe, write_inputs
+
+Result = dict[str, Any]
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        steps = {"find": self._find, "supply": self._supply, "build": self._build, "install": self._install}
+        _, self._args = self.validate_argument_spec(
+            {
+                "step": {"type": "str", "required": True, "choices": list(steps)},
+                "store": {"type": "str", "required": True},
+                "cache": {"type": "path", "required": True},
+                "rebuild": {"type": "bool", "default": False},
+                "mirror": {"type": "str", "default": ""},
+                "wanted": {"type": "dict"},
+                "packages": {"type": "raw"},
+                "files": {"type": "raw"},
+                "guest_folder": {"type": "path"},
+                "found": {"type": "dict"},
+            }
+        )
+        self._vars = task_vars
+        self._cache = Cache(Path(self._args["cache"]).absolute())
+        self._changed = False
+        try:
+            return steps[self._args["step"]]() | {"changed": self._changed}
+        except (ImageError, OSError) as error:
+            return {"failed": True, "msg": str(error)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _find(self) -> Result:
+        args = self._args
+        recipes = {
+            name: make_recipe(wanted or {}, args["packages"], args["files"], Path(args["guest_folder"]))
+            for name, wanted in args["wanted"].items()
+        }
+        hashes = [recipe["hash"] for recipe in recipes.values()]
+        held = self._host("find", recipes=hashes)["images"] if hashes else []
+        cached = {recipe: self._cache.current(recipe) for recipe in hashes}
+        for recipe, image_id in cached.items():
+            if image_id and not _pick(held, "id", image_id) and not self._task.check_mode:
+                with self._cache.lock(recipe):
+                    self._cache.drop_if_damaged(recipe)
+        return {"found": {"recipes": recipes, "held": held, "cached": cached}}
+
+    def _supply(self) -> Result:
+        if self._args["rebuild"]:
+            return {}
+        for recipe in self._recipes().values():
+            image = _pick(self._args["found"]["held"], "recipe", recipe["hash"])
+            if image and not self._cache.current(recipe["hash"]) and self._may_change():
+                with self._cache.lock(recipe["hash"]):
+                    if not self._cache.current(recipe["hash"]):
+                        self._fetch(image)
+        return {}
+
+    def _build(self) -> Result:
+        for name, recipe in self._recipes().items():
+            if self._needs_build(recipe) and self._may_change():
+                with self._cache.lock(recipe["hash"]):
+                    if self._needs_build(recipe):
+                        self._fetch(self._build_one(name, recipe))
+        return {}
+
+    def _install(self) -> Result:
+        images = {}
+        for name, recipe in self._recipes().items():
+            image_id = self._cache.current(recipe["hash"])
+            image = _pick(self._args["found"]["held"], "id", image_id) or _pick(
+                self._host("find", recipes=[recipe["hash"]])["images"], "id", image_id
+            )
+            if not image and self._may_change():
+                image = self._host("unpack", id=image_id, archive=self._send(self._cache.archive(image_id)))["image"]
+            if image:
+                images[name] = image
+        return {"images": images}
+
+    def _recipes(self) -> dict[str, Recipe]:
+        return self._args["found"]["recipes"]
+
+    def _may_change(self) -> bool:
+        self._changed = True
+        return not self._task.check_mode
+
+    def _needs_build(self, recipe: Recipe) -> bool:
+        current = self._cache.current(recipe["hash"])
+        # A rebuild is done once the cache names another image than it did at the start.
+        return not current or (self._args["rebuild"] and current == self._args["found"]["cached"][recipe["hash"]])
+
+    def _build_one(self, name: str, recipe: Recipe) -> Image:
+        with tempfile.TemporaryDirectory(dir=self._cache.folder) as folder:
+            write_inputs(recipe, Path(folder, "inputs.tar"))
+            inputs = self._send(Path(folder, "inputs.tar"))
+        brief = {key: value for key, value in recipe.items() if key != "entries"}
+        options = {key: self._args[key] for key in ("mirror", "rebuild")}
+        try:
+            return self._host("build", recipe=brief, archive=inputs, **options)["image"]
+        except ImageError as error:
+            raise ImageError(f"Image '{name}' could not be built. {_advice(str(error))}\n{error}".strip()) from error
+
+    def _fetch(self, image: Image) -> None:
+        remote = self._remote_path("image.tar.zst")
+        checksum = self._host("pack", id=image["id"], archive=remote)["digest"]
+        self._cache.add(
+            image["recipe"], image["id"], checksum, lambda path: self._connection.fetch_file(remote, str(path))
+        )
+
+    def _send(self, path: Path) -> str:
+        return self._transfer_file(str(path), self._remote_path(path.name))
+
+    def _remote_path(self, name: str) -> str:
+        shell = self._connection._shell
+        return shell.join_path(shell.tmpdir or self._make_tmp_path(), name)
+
+    def _host(self, command: str, **options: Any) -> Result:
+        arguments = {"command": command, "store": self._args["store"], **options}
+        result = self._execute_module("cvm.lab.image_store", arguments, task_vars=self._vars)
+        if result.get("failed"):
+            raise ImageError(f"{result.get('msg')}\n{result.get('module_stderr', '')}".strip())
+        return result
+
+
+def _pick(images: list[Image], key: str, value: str) -> Image | None:
+    return next((image for image in images if image[key] == value), None)
+
+
+def _advice(message: str) -> str:
+    if "Failed to fetch" in message or "Release file" in message:
+        return "Check this host's apt mirror and proxy, or set lab_image_mirror."
+    if any(text in message for text in ("Unable to locate", "installation candidate", "was not found", "Depends:")):
+        return "Check lab_image_packages against the main section of Debian 13."
+    return ""

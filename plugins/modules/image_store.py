@@ -1,0 +1,103 @@
+"""The host's side of the image role."""
+
+DOCUMENTATION = """
+module: image_store
+short_description: Find, build, pack or unpack guest images on a host
+description: Called by the action cvm.lab.image_step, which moves the archives.
+author: cvmlab
+options:
+  command:
+    description: What to do.
+    type: str
+    required: true
+    choices: [find, build, pack, unpack]
+  store:
+    description: The folder of images.
+    type: path
+    required: true
+  recipes:
+    description: For find, the hashes of the recipes to look for.
+    type: list
+    elements: str
+  recipe:
+    description: For build, the recipe's hash, packages and programs.
+    type: dict
+  rebuild:
+    description: For build, whether to build although the host has an image of the recipe.
+    type: bool
+    default: false
+  mirror:
+    description: For build, a Debian mirror in place of the host's.
+    type: str
+    default: ""
+  id:
+    description: For pack and unpack, the image.
+    type: str
+  archive:
+    description: The inputs of build, the output of pack, or the input of unpack.
+    type: path
+"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils.image_build import Build
+from ansible_collections.cvm.lab.plugins.module_utils.image_host import ImageError
+from ansible_collections.cvm.lab.plugins.module_utils.image_store import Image, Store
+
+
+def build(store: Store, params: dict[str, Any]) -> Image:
+    with store.workspace() as work:
+        # Another run may have built it while this one waited for the workspace.
+        if not params["rebuild"] and (images := store.find([params["recipe"]["hash"]])):
+            return images[0]
+        job = Build(params["recipe"], Path(params["archive"]), work, store.folder)
+        return store.add(job.output, job.make(params["mirror"]))
+
+
+def perform(params: dict[str, Any]) -> dict[str, Any]:
+    store = Store(Path(params["store"]))
+    match params["command"]:
+        case "find":
+            return {"images": store.find(params["recipes"])}
+        case "build":
+            return {"changed": True, "image": build(store, params)}
+        case "pack":
+            return {"digest": store.pack(params["id"], Path(params["archive"]))}
+        case _:
+            return {"changed": True, "image": store.unpack(params["id"], Path(params["archive"]))}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "command": {"type": "str", "required": True, "choices": ["find", "build", "pack", "unpack"]},
+            "store": {"type": "path", "required": True},
+            "recipes": {"type": "list", "elements": "str"},
+            "recipe": {"type": "dict"},
+            "rebuild": {"type": "bool", "default": False},
+            "mirror": {"type": "str", "default": ""},
+            "id": {"type": "str"},
+            "archive": {"type": "path"},
+        },
+        required_if=[
+            ("command", "find", ["recipes"]),
+            ("command", "build", ["recipe", "archive"]),
+            ("command", "pack", ["id", "archive"]),
+            ("command", "unpack", ["id", "archive"]),
+        ],
+        supports_check_mode=True,
+    )
+    if module.check_mode and module.params["command"] != "find":
+        module.exit_json(changed=True)
+    os.umask(0o022)  # QEMU's user reads the images, and the SSH user the archives
+    try:
+        module.exit_json(**perform(module.params))
+    except (ImageError, OSError) as error:
+        module.fail_json(msg=str(error))
+
+
+if __name__ == "__main__":
+    main()
