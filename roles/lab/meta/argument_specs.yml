@@ -50,6 +50,10 @@ argument_specs:
         description: IPv4 subnet of the control bridge.
 
       # Provisioning
+      lab_stack:
+        type: str
+        choices: [distribution, backports, existing]
+        description: Where QEMU, libvirt and the firmware come from. With existing, they are only checked.
 
       # Images
       lab_image_packages:

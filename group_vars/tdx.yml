@@ -1,0 +1,4 @@
+---
+# Settings for the Intel hosts. They beat those in all.yml.
+
+# lab_variants: [vm, vm+swiotlb, tdx]

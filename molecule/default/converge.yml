@@ -1,0 +1,3 @@
+---
+- name: Provision the sandbox
+  ansible.builtin.import_playbook: ../../playbooks/provision.yml

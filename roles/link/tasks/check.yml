@@ -1,0 +1,46 @@
+---
+- name: Check the client's settings
+  when: lab_client | length > 0
+  block:
+    - name: Require a client from the inventory
+      ansible.builtin.assert:
+        that:
+          - lab_client in groups.clients | default([])
+          - lab_client != inventory_hostname
+        fail_msg: >-
+          The lab_client of {{ inventory_hostname }} is "{{ lab_client }}". It must be another machine, from the group clients
+          ({{ groups.clients | default([]) | join(', ') or 'which is empty' }}). Add it there, or leave lab_client out.
+        quiet: true
+
+    - name: Require both ends of the cable
+      ansible.builtin.assert:
+        that:
+          - lab_nic | length > 0
+          - lab_client_nic | length > 0
+        fail_msg: >-
+          {{ inventory_hostname }} has a client, so it needs lab_nic (its own NIC towards {{ lab_client }})
+          and lab_client_nic (the NIC at the other end). `ip -brief link` lists a machine's NICs.
+        quiet: true
+
+# sudo drops the variable.
+- name: Find the addresses of our SSH sessions
+  ansible.builtin.command: printenv SSH_CONNECTION
+  become: false
+  delegate_to: "{{ item }}"
+  loop: "{{ link_machines }}"
+  register: link_sessions
+  changed_when: false
+  failed_when: link_sessions.rc not in [0, 1]
+  check_mode: false
+
+- name: Refuse links that clash or would cut a machine off
+  cvm.lab.link:
+    ends: "{{ link_ends[item.item] }}"
+    session: "{{ item.stdout }}"
+  delegate_to: "{{ item.item }}"
+  loop: "{{ link_sessions.results }}"
+  loop_control:
+    label: "{{ item.item }}"
+  check_mode: true
+  diff: false
+  changed_when: false

@@ -1,0 +1,3 @@
+---
+# Installed without questions, iperf3 leaves its daemon off.
+load_tools_packages: [iperf3, iproute2, iputils-ping]

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+exec pytest -q tests/unit "$@"

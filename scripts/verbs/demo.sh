@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+source scripts/common.sh
+source scripts/venv.sh
+
+./lab up
+enter_venv
+exec ansible-playbook -i inventories/sandbox playbooks/network.yml -l tdx1 \
+  -e lab_profile=quick -e lab_rounds=3 -e lab_variants=vm,vm+swiotlb \
+  -e lab_cases=ping/64,iperf3/tcp-128K,iperf3/udp-1460 "$@"
