@@ -5,8 +5,9 @@ Every module is imported at each start, so they import pandas and matplotlib onl
 
 from types import ModuleType
 
-from cvmlab.commands import parse
+from cvmlab.commands import parse, report
 
 COMMANDS: dict[str, ModuleType] = {
     "parse": parse,
+    "report": report,
 }

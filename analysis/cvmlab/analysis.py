@@ -1,0 +1,66 @@
+"""A run with its comparisons: all that the summary, the report and the terminal table show."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from cvmlab.comparison import Comparison, Pair, compare
+from cvmlab.run import Run
+from cvmlab.series import Series, Setup, to_series
+from cvmlab.units import quantity
+
+
+class Analysis:
+    def __init__(self, run: Run, pairs: Iterable[Pair] = ()) -> None:
+        self.run = run
+        self.series = to_series(run.samples)
+        self.comparisons, missing = compare(self.series, {*run.pairs, *pairs})
+        self.notes = run.notes + missing
+        self.notes += [
+            f"{variant} is not compared with {baseline}, because {variant} has no samples."
+            for variant, baseline in run.pairs
+            if not any(one.variant == variant for one in self.series)
+        ]
+        self.notes += [f"{name}: {note}" for name, host in run.hosts.items() for note in host.get("notes") or []]
+        self._unrated: dict[tuple[Setup, str], dict[str, Series]] = defaultdict(dict)
+        for one in self.series:
+            if not one.better:
+                self._unrated[one.setup, one.variant][one.metric] = one
+
+    @property
+    def warning(self) -> str:
+        """What must stand above every figure, if anything."""
+        hosts = self.run.stand_in_hosts
+        if not hosts:
+            return ""
+        return (
+            f"The figures from {', '.join(hosts)} are of emulated stand-in guests, not SNP or TDX hardware. "
+            "They do not say what confidentiality costs."
+        )
+
+    @property
+    def skipped(self) -> list[tuple[str, str, str]]:
+        """Host, what and why."""
+        hosts = self.run.hosts.items()
+        return [(name, s.get("what", ""), s.get("why", "")) for name, host in hosts for s in host.get("skipped") or []]
+
+    @property
+    def uncompared(self) -> list[Series]:
+        """What was measured and appears neither in nor beside a comparison."""
+        shown = {side for one in self.comparisons for side in (one.variant, one.baseline)}
+        places = {(one.setup, one.variant) for one in shown}
+        return [
+            one for one in self.series if one not in shown and (one.better or (one.setup, one.variant) not in places)
+        ]
+
+    def beside(self, comparison: Comparison, unit: str | None = None) -> list[tuple[str, str, str]]:
+        """Figures such as loss, which are put in no ratio: the name, the baseline's mean and the variant's."""
+        sides = [self._unrated[one.setup, one.variant] for one in (comparison.baseline, comparison.variant)]
+        return [
+            (name, mean_text(sides[0].get(name)), mean_text(sides[1].get(name)))
+            for name, one in sorted((sides[0] | sides[1]).items())
+            if unit in (None, one.unit)
+        ]
+
+
+def mean_text(series: Series | None) -> str:
+    return quantity(float(series.values.mean()), series.unit) if series else "not measured"

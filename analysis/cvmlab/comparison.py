@@ -1,0 +1,126 @@
+"""Set each variant against its baselines."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cvmlab import stats
+from cvmlab.errors import InputError, suggest
+from cvmlab.samples import variant_name
+from cvmlab.series import Series, natural
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    variant: Series
+    baseline: Series
+    values: stats.Values
+    """The variant's values that count: those whose round the baseline has too."""
+    baseline_values: stats.Values
+
+    @property
+    def paired(self) -> bool:
+        return self.variant.rounds is not None
+
+    @property
+    def n(self) -> int:
+        return min(len(self.values), len(self.baseline_values))
+
+    @cached_property
+    def estimate(self) -> stats.Estimate | None:
+        # Leaving out just the rounds with a zero would hide the worst ones, so there is no ratio at all.
+        if not self.n or min(self.values.min(), self.baseline_values.min()) <= 0:
+            return None
+        return (stats.paired if self.paired else stats.unpaired)(self.values, self.baseline_values)
+
+    @cached_property
+    def overhead(self) -> float | None:
+        return self.estimate.overhead(self.variant.better) if self.estimate else None
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        return self.estimate.interval(self.variant.better) if self.estimate else None
+
+    @property
+    def verdict(self) -> str:
+        if self.n < 2:
+            return "too-few"
+        low, high = self.interval or (0, 0)
+        return "worse" if low > 0 else "better" if high < 0 else "inconclusive"
+
+    @property
+    def value(self) -> float | None:
+        return self._centre(self.values)
+
+    @property
+    def baseline_value(self) -> float | None:
+        return self._centre(self.baseline_values)
+
+    @property
+    def marks(self) -> list[str]:
+        return sorted(self.variant.marks | self.baseline.marks)
+
+    @property
+    def remark(self) -> str:
+        """What a reader must know about the figures that went in, if anything."""
+        counts = len(self.variant.values), len(self.baseline.values)
+        has = f"{self.variant.variant} has {counts[0]} and {self.baseline.variant} has {counts[1]}"
+        if not self.n:
+            return "no round has both variant and baseline"
+        if not self.estimate:
+            return "no ratio, because a value is zero or negative"
+        if self.n < max(counts):
+            return f"only complete rounds count: {has}" if self.paired else f"unequal repetitions: {has}"
+        return ""
+
+    def _centre(self, values: stats.Values) -> float | None:
+        """The geometric mean where there is a ratio, so that the two sides' centres give that ratio."""
+        if not len(values):
+            return None
+        return stats.geometric_mean(values) if self.estimate else float(values.mean())
+
+
+def compare(series: Iterable[Series], pairs: Collection[Pair] = ()) -> tuple[list[Comparison], list[str]]:
+    """Every comparison that the samples or `pairs` ask for, and a note for each baseline that is missing."""
+    rated = {(one.setup, one.metric, one.variant): one for one in series if one.better}
+    comparisons = []
+    missing = defaultdict(list)
+    for (setup, metric, name), variant in rated.items():
+        wanted = variant.baselines | {baseline for asked, baseline in pairs if asked == name != baseline}
+        for baseline in sorted(wanted, key=natural):
+            if (setup, metric, baseline) in rated:
+                comparisons.append(_match(variant, rated[setup, metric, baseline]))
+            else:
+                missing[name, baseline].append(f"{setup} {metric}")
+    notes = [
+        f"{name} is not compared with {baseline} where {baseline} has no samples: {places[0]}"
+        + (f" and {len(places) - 1} more." if len(places) > 1 else ".")
+        for (name, baseline), places in missing.items()
+    ]
+    return comparisons, notes
+
+
+def _match(variant: Series, baseline: Series) -> Comparison:
+    if variant.rounds is None or baseline.rounds is None:
+        return Comparison(variant, baseline, variant.values, baseline.values)
+    _, ours, theirs = np.intersect1d(variant.rounds, baseline.rounds, assume_unique=True, return_indices=True)
+    return Comparison(variant, baseline, variant.values[ours], baseline.values[theirs])
+
+
+def parse_pairs(text: str, variants: Collection[str]) -> list[Pair]:
+    """Read `tdx+poll:vm+poll,vm:native`, whose names must be among the variants."""
+    pairs = []
+    for item in filter(str.strip, text.split(",")):
+        names = [variant_name(name.strip()) for name in item.split(":")]
+        if len(names) != 2 or not all(names) or names[0] == names[1]:
+            raise InputError(f"cannot compare {item!r}; write VARIANT:BASELINE, as in tdx+poll:vm+poll,vm:native")
+        for name in names:
+            if name not in variants:
+                raise InputError(f"cannot compare {item!r}: there is no variant {name!r}; {suggest(name, variants)}")
+        pairs.append((names[0], names[1]))
+    return pairs

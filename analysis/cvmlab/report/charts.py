@@ -1,0 +1,121 @@
+"""The report's charts. Each function returns a matplotlib figure, which can be saved in any format."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from cvmlab.comparison import Comparison
+from cvmlab.report.cells import shorten
+from cvmlab.series import Series
+from cvmlab.units import scale
+
+# Okabe and Ito's colours. Shapes and labels say the same as colours do.
+VERDICTS = {
+    "worse": ("#d55e00", "o"),
+    "better": ("#0072b2", "s"),
+    "inconclusive": ("#666666", "D"),
+    "too-few": ("#666666", "x"),
+}
+PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"]
+MAX_VECTOR_POINTS = 2000  # more are drawn as pixels, to keep the file small
+MAX_LABEL = 70
+
+_INCHES_PER_ROW = 0.24
+_INCHES_PER_LETTER = 0.072
+_STYLE = mpl.RcParams(
+    {
+        "font.size": 9,
+        "text.parse_math": False,  # a $ in a name is a $
+        "svg.fonttype": "none",
+        "svg.hashsalt": "cvmlab",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.spines.left": False,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+    }
+)
+
+
+@mpl.rc_context(_STYLE)
+def overheads(comparisons: Sequence[Comparison], labels: Sequence[str]) -> Figure:
+    """Each overhead with its interval. An interval that would squeeze all others ends in an arrow."""
+    figure, axes = _rows(labels, plot_width=6.0, legend=True)
+    points = [one.overhead or 0.0 for one in comparisons]
+    ends = [0.0, *points, *(end for one in comparisons for end in one.interval or ())]
+    reach = max(max(*points, 0) - min(*points, 0), 25)
+    left, right = max(min(ends), min(*points, 0) - reach), min(max(ends), max(*points, 0) + reach)
+    for verdict, (colour, marker) in VERDICTS.items():
+        rows = [row for row, one in enumerate(comparisons) if one.verdict == verdict]
+        if rows:
+            axes.plot([points[row] for row in rows], rows, marker, color=colour, markersize=5, label=verdict, zorder=3)
+    for row, one in enumerate(comparisons):
+        if one.interval:
+            colour, (low, high) = VERDICTS[one.verdict][0], one.interval
+            axes.plot([max(low, left), min(high, right)], [row, row], color=colour, linewidth=1.6)
+            for cut, edge, arrow in ((low < left, left, "<"), (high > right, right, ">")):
+                if cut:
+                    axes.plot(edge, row, arrow, color=colour, markersize=5)
+    margin = 0.04 * (right - left) or 1
+    axes.set_xlim(left - margin, right + margin)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}%" if value else "0"))
+    axes.set_xlabel("overhead with its 95% interval (positive is worse)")
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(VERDICTS), frameon=False, borderaxespad=0)
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def rounds(series: Sequence[Series], labels: Sequence[str], variants: Sequence[str]) -> Figure:
+    """Each round's value, from the first at the top of its row to the last. `variants` fixes the colours."""
+    figure, axes = _rows(labels, plot_width=3.6)
+    first = series[0]
+    factor, unit = scale(max(float(np.abs(one.values).max()) for one in series), first.unit)
+    crowded = sum(len(one.values) for one in series) > MAX_VECTOR_POINTS
+    for row, one in enumerate(series):
+        spread = np.linspace(-0.25, 0.25, len(one.values)) if len(one.values) > 1 else np.zeros(1)
+        colour = PALETTE[variants.index(one.variant) % len(PALETTE)]
+        size = 2 if crowded else 5
+        axes.plot(one.values / factor, row + spread, "o", color=colour, ms=size, mew=0, alpha=0.8, rasterized=crowded)
+        if row and one.setup != series[row - 1].setup:
+            axes.axhline(row - 0.5, color="#bbbbbb", linewidth=0.6)
+    if min(one.values.min() for one in series) >= 0:
+        axes.set_xlim(0, 1.06 * max(one.values.max() for one in series) / factor or 1)
+    name = shorten(first.metric, 30) + (f" ({shorten(unit, 12)})" if unit else "")
+    axes.set_xlabel(f"{name}, {first.better} is better")
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def data_uri(figure: Figure) -> str:
+    """The figure as an SVG image to embed in a page."""
+    output = io.BytesIO()
+    with warnings.catch_warnings():
+        # The browser draws the text, with fonts that matplotlib does not have.
+        warnings.filterwarnings("ignore", message="Glyph .* missing")
+        figure.savefig(output, format="svg", dpi=150, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return "data:image/svg+xml;base64," + base64.b64encode(output.getvalue()).decode()
+
+
+def _rows(labels: Sequence[str], plot_width: float, legend: bool = False) -> tuple[Figure, Axes]:
+    """Axes with one labelled row each. Margins are worked out here, because a layout engine triples the time."""
+    labels = [shorten(label, MAX_LABEL) for label in labels]
+    left, bottom, top = 0.3 + _INCHES_PER_LETTER * max(map(len, labels)), 0.5, 0.3 if legend else 0.05
+    plot_height = _INCHES_PER_ROW * len(labels)
+    width, height = left + plot_width + 0.25, bottom + plot_height + top
+    figure = Figure(figsize=(width, height))
+    axes = figure.add_axes((left / width, bottom / height, plot_width / width, plot_height / height))
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.set_yticks([])
+    for row, label in enumerate(labels):
+        axes.text(-0.015, row, label, ha="right", va="center", transform=axes.get_yaxis_transform())
+    axes.hlines(range(len(labels)), 0, 1, color="#f0f0f0", lw=0.6, zorder=0, transform=axes.get_yaxis_transform())
+    axes.grid(axis="x", color="#e4e4e4")
+    return figure, axes

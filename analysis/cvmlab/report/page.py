@@ -1,0 +1,127 @@
+"""report.html: one file that needs no network and no script."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jinja2
+from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
+
+from cvmlab.analysis import Analysis, mean_text
+from cvmlab.comparison import Comparison
+from cvmlab.report import cells, charts
+from cvmlab.series import Series, Setup, natural
+
+# Charts are limited so that a large run stays quick to write and to open. The tables are always whole.
+MAX_CHART_ROWS = 40
+MAX_ROUND_CHARTS = 24
+
+
+class Chart(NamedTuple):
+    title: str
+    image: str
+    left_out: int
+
+
+def render(analysis: Analysis) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cvmlab.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        figures=cells.figures, failure_place=cells.failure_place, join=cells.join, mean_text=mean_text
+    )
+    cases = _cases(analysis.series)
+    variants = sorted({one.variant for one in analysis.series}, key=_variant_order)
+    return environment.get_template("page.html.j2").render(
+        analysis=analysis,
+        run=analysis.run,
+        version=VERSION,
+        verdicts=Counter(one.verdict for one in analysis.comparisons),
+        overview=_overview(analysis.comparisons),
+        tables=_tables(analysis.comparisons),
+        round_charts=[_round_chart(series, variants) for series in cases[:MAX_ROUND_CHARTS]],
+        cases_left_out=max(0, len(cases) - MAX_ROUND_CHARTS),
+        proofs=_proofs(analysis.run.boots),
+    )
+
+
+def _variant_order(name: str) -> tuple[bool, Any]:
+    return not name.startswith("vm"), natural(name)
+
+
+def _labels(rows: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
+    """Split the rows' words into a title, of those that all share, and a label each. The last word always stays."""
+    differs = [len(set(column)) > 1 for column in zip(*rows, strict=True)]
+    differs[-1] = True
+    title = cells.join(*(word for word, own in zip(rows[0], differs, strict=True) if not own), separator=", ")
+    return title, [cells.join(*(word for word, own in zip(row, differs, strict=True) if own)) for row in rows]
+
+
+def _overview(comparisons: Sequence[Comparison]) -> Chart | None:
+    """All overheads, or else the largest, with those that have a verdict first."""
+    known = [one for one in comparisons if one.overhead is not None]
+    if not known:
+        return None
+    shown = known
+    if len(known) > MAX_CHART_ROWS:
+        ranked = sorted(known, key=lambda one: (one.verdict not in ("worse", "better"), -abs(one.overhead or 0)))
+        shown = sorted(ranked[:MAX_CHART_ROWS], key=lambda one: -(one.overhead or 0))
+    title, labels = _labels([(*one.variant.setup, one.variant.metric, _pair(one)) for one in shown])
+    return Chart(title, charts.data_uri(charts.overheads(shown, labels)), len(known) - len(shown))
+
+
+def _pair(one: Comparison) -> str:
+    return f"{one.variant.variant} / {one.baseline.variant}"
+
+
+def _tables(comparisons: Sequence[Comparison]) -> dict[str, list[Comparison]]:
+    several_runs = len({one.variant.setup.run for one in comparisons}) > 1
+    tables = defaultdict(list)
+    for one in comparisons:
+        setup = one.variant.setup
+        tables[cells.join(setup.run if several_runs else "", setup.host, setup.benchmark, separator=", ")].append(one)
+    return tables
+
+
+def _cases(series: Sequence[Series]) -> list[list[Series]]:
+    """The series that can share an axis: one case's metric on one host, in all sizes, devices and clients."""
+    cases: dict[tuple[str, ...], dict[Setup, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    for one in series:
+        if one.better:
+            setup = one.setup
+            key = (setup.run, setup.host, setup.benchmark, setup.case, one.metric, one.unit, one.better)
+            cases[key][setup].append(one)
+    return [
+        [one for group in setups.values() for one in sorted(group, key=lambda one: _variant_order(one.variant))]
+        for setups in cases.values()
+    ]
+
+
+def _round_chart(series: Sequence[Series], variants: Sequence[str]) -> Chart:
+    shown = series[:MAX_CHART_ROWS]
+    title, labels = _labels([(*one.setup, one.variant) for one in shown])
+    return Chart(title, charts.data_uri(charts.rounds(shown, labels, variants)), len(series) - len(shown))
+
+
+def _proofs(boots: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each claim of each kind of guest: how often it held, and what was seen, in a boot where it failed if any did."""
+    claims = defaultdict(list)
+    for boot in boots:
+        guest = cells.join(*(str(boot.get(name) or "") for name in ("host", "variant", "size", "devices")))
+        for record in (boot.get("guests") or {}).values():
+            for proof in record.get("proof") or []:
+                claims[guest, str(proof.get("claim", ""))].append(proof)
+    return [
+        {
+            "guest": guest,
+            "claim": claim,
+            "held": sum(bool(proof.get("holds")) for proof in proofs),
+            "checked": len(proofs),
+            "seen": min(proofs, key=lambda proof: bool(proof.get("holds"))).get("seen", ""),
+        }
+        for (guest, claim), proofs in sorted(claims.items(), key=lambda item: natural(item[0][0]))
+    ]

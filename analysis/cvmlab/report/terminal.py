@@ -1,0 +1,94 @@
+"""The overhead table for a terminal."""
+
+import textwrap
+from collections import defaultdict
+
+from cvmlab.analysis import Analysis, mean_text
+from cvmlab.comparison import Comparison
+from cvmlab.report.cells import failure_place, figures, join, shorten
+
+WIDTH = 120
+MAX_ROWS = 60
+MAX_ITEMS = 5
+HEADER = ("case", "client", "metric", "baseline", "variant", "overhead", "95% interval", "n", "verdict")
+ALIGN = "<<<>>>>><"
+GAP = "  "
+
+
+def render(analysis: Analysis) -> str:
+    run = analysis.run
+    blocks = [_wrap(analysis.warning)] if analysis.warning else []
+    if analysis.comparisons:
+        blocks += _tables(analysis)
+    else:
+        blocks.append(["Nothing to compare." if analysis.series else "There are no samples."])
+    measured = [
+        f"{one.setup} {one.variant}: {one.metric} {mean_text(one)}" for one in analysis.uncompared if one.better
+    ]
+    failures = [f"{failure_place(one)}: {join(one['stage'], one['cause'], separator=': ')}" for one in run.failures]
+    blocks += [
+        _items("Measured, but not compared", measured),
+        _items("Failures", failures),
+        _items("Skipped", [f"{host}: {what}: {why}" for host, what, why in analysis.skipped]),
+        _items("Notes", analysis.notes),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _tables(analysis: Analysis) -> list[list[str]]:
+    """One table per pair and set-up, all with the same columns."""
+    groups: dict[str, list[Comparison]] = defaultdict(list)
+    several_runs = len({one.variant.setup.run for one in analysis.comparisons}) > 1
+    for one in analysis.comparisons:
+        setup = one.variant.setup
+        place = join(setup.run if several_runs else "", setup.host, setup.size, setup.devices, separator=", ")
+        groups[f"{one.variant.variant} against {one.baseline.variant} ({place})"].append(one)
+    shown = [(title, one) for title, group in groups.items() for one in group][:MAX_ROWS]
+    widths = _widths([HEADER, *(_row(one) for _, one in shown)])
+
+    tables: dict[str, list[str]] = {}
+    for title, one in shown:
+        lines = tables.setdefault(title, [shorten(title, WIDTH), _line(HEADER, widths)])
+        lines.append(_line(_row(one), widths))
+        beside = [f"{name} {baseline} -> {variant}" for name, baseline, variant in analysis.beside(one, unit="%")]
+        marks = f"marks: {', '.join(one.marks)}" if one.marks else ""
+        lines += _wrap(join(*beside, marks, one.remark, separator="; "), indent="    ")
+    footer = ["A positive overhead means that the variant is worse than its baseline."]
+    if more := len(analysis.comparisons) - len(shown):
+        footer.append(f"{more} more comparisons are in summary.csv and the report.")
+    return [*tables.values(), footer]
+
+
+def _row(one: Comparison) -> tuple[str, ...]:
+    setup = one.variant.setup
+    return (join(setup.benchmark, setup.case), setup.client, one.variant.metric, *figures(one))
+
+
+def _widths(rows: list[tuple[str, ...]]) -> list[int]:
+    """Names give way to figures where a row would be too wide."""
+    widths = [min(WIDTH, max(map(len, column))) for column in zip(*rows, strict=True)]
+    while sum(widths) + len(GAP) * (len(widths) - 1) > WIDTH:
+        names = widths[:3] if max(widths[:3]) > 6 else widths
+        widths[names.index(max(names))] -= 1
+    return widths
+
+
+def _line(row: tuple[str, ...], widths: list[int]) -> str:
+    cells = zip(row, ALIGN, widths, strict=True)
+    return GAP.join(f"{shorten(cell, width):{align}{width}}" for cell, align, width in cells).rstrip()
+
+
+def _items(title: str, items: list[str]) -> list[str]:
+    if not items:
+        return []
+    lines = [f"{title} ({len(items)}):"]
+    for item in items[:MAX_ITEMS]:
+        lines += _wrap(item, indent="  ", hanging="  ")
+    if len(items) > MAX_ITEMS:
+        lines.append(f"  and {len(items) - MAX_ITEMS} more in the report")
+    return lines
+
+
+def _wrap(text: str, indent: str = "", hanging: str = "") -> list[str]:
+    text = shorten(" ".join(text.split()), 3 * WIDTH)
+    return textwrap.wrap(text, WIDTH, initial_indent=indent, subsequent_indent=indent + hanging, break_on_hyphens=False)

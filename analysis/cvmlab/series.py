@@ -1,0 +1,89 @@
+"""Reduce samples to one value per round, which is the unit of repetition."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cvmlab.samples import LIKE_FOR_LIKE
+from cvmlab.stats import Values
+
+
+class Setup(NamedTuple):
+    """All that a variant and its baseline must have in common."""
+
+    run: str
+    host: str
+    benchmark: str
+    case: str
+    size: str
+    devices: str
+    client: str
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self[1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One metric of one variant in one set-up."""
+
+    setup: Setup
+    metric: str
+    variant: str
+    unit: str
+    better: str
+    baselines: frozenset[str]
+    marks: frozenset[str]
+    values: Values
+    rounds: NDArray[np.integer] | None
+    """A code for each value's round, the same in all series; None for unpaired repetitions."""
+
+
+@cache
+def natural(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts udp-64 before udp-128."""
+    parts = re.split(r"([0-9]{1,18})", text)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], text
+
+
+def to_series(samples: pd.DataFrame) -> list[Series]:
+    """Average the trials and guests of each round. The order of the samples has no effect on the result."""
+    if samples.empty:
+        return []
+    keys = [*LIKE_FOR_LIKE, "variant"]
+    frame = samples.assign(
+        **{
+            name: samples[name].cat.reorder_categories(sorted(samples[name].cat.categories, key=natural))
+            for name in [*keys, "round"]
+        }
+    )
+    ids = frame.groupby(keys, observed=True).ngroup().to_numpy()
+    rounds, values = frame["round"].cat.codes.to_numpy(), frame["value"].to_numpy()
+    order = np.lexsort((values, rounds, ids))
+    groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
+    labels = frame.iloc[[rows[0] for rows in groups]][[*keys, "unit", "better", "round"]].to_numpy().tolist()
+    baselines, marks = _words(frame["baseline"], ids), _words(frame["marks"], ids, separator=";")
+
+    series = []
+    for number, (rows, (*setup, metric, variant, unit, better, named)) in enumerate(zip(groups, labels, strict=True)):
+        codes, means = None, values[rows]
+        if named:
+            codes, starts, counts = np.unique(rounds[rows], return_index=True, return_counts=True)
+            means = np.add.reduceat(means, starts) / counts
+        own_baselines, own_marks = frozenset(baselines[number] - {variant}), frozenset(marks[number])
+        series.append(Series(Setup(*setup), metric, variant, unit, better, own_baselines, own_marks, means, codes))
+    return series
+
+
+def _words(column: pd.Series, ids: NDArray[np.integer], separator: str = "") -> dict[int, set[str]]:
+    """The distinct words that a column has in each series."""
+    words: dict[int, set[str]] = defaultdict(set)
+    for number, text in pd.DataFrame({"id": ids, "text": column}).drop_duplicates().to_numpy().tolist():
+        words[number] |= {word.strip() for word in (text.split(separator) if separator else [text])} - {""}
+    return words

@@ -1,0 +1,34 @@
+"""Figures as people read them. Files keep base units."""
+
+_DECIMAL = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, "")]
+_SCALES = {
+    "s": [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
+    "bit/s": [(factor, f"{prefix}bit/s") for factor, prefix in _DECIMAL],
+    "B/s": [(factor, f"{prefix}B/s") for factor, prefix in _DECIMAL],
+    "B": [(factor, f"{prefix}B") for factor, prefix in _DECIMAL],
+    "1/s": [(factor, f"{prefix}/s") for factor, prefix in _DECIMAL],
+    "%": [(1.0, "%")],
+    "count": [(1.0, "")],
+    "index": [(1.0, "")],
+}
+BASE_UNITS = frozenset(_SCALES)
+
+
+def scale(value: float, unit: str) -> tuple[float, str]:
+    """The divisor and the unit's name that suit a value. Units of the user's own stay as they are."""
+    scales = _SCALES.get(unit, [(1.0, unit)])
+    size = abs(float(f"{value:.3g}")) or 1.0
+    return next((step for step in scales if size >= step[0]), scales[-1])
+
+
+def quantity(value: float, unit: str) -> str:
+    factor, name = scale(value, unit)
+    scaled = value / factor
+    number = f"{scaled:,.0f}" if 999 < abs(scaled) < 1e12 else f"{scaled:.3g}"
+    return number + name if name in ("%", "") else f"{number} {name}"
+
+
+def percent(value: float) -> str:
+    if abs(value) >= 1e6:
+        return f"{value:+.0e}%"
+    return f"{value:+.0f}%" if abs(value) >= 1000 else f"{value:+.1f}%"
