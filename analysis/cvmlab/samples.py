@@ -26,8 +26,8 @@ def no_samples() -> pd.DataFrame:
 
 
 def read_samples(path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The samples with all COLUMNS, `value` as floats and the rest as categories; and notes on how they were read."""
-    table = read_table(path, REQUIRED, COLUMNS, numeric=["value"])
+    """The samples with all COLUMNS, `value` as floats and labels as categories; and notes on how they were read."""
+    table = read_table(path, REQUIRED, COLUMNS, plain=["value", "trial"])
     from_elsewhere = len(table.frame.columns) < len(COLUMNS)
     notes = []
     unmeasured = table.frame["value"] == ""

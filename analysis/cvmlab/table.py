@@ -1,5 +1,6 @@
 """Read a CSV file, also one that has been through a spreadsheet. This module knows nothing of samples."""
 
+import contextlib
 import csv
 import io
 import re
@@ -91,8 +92,8 @@ class Table:
         return mark
 
 
-def read_table(path: Path, required: Collection[str], wanted: Collection[str], numeric: Collection[str] = ()) -> Table:
-    """Read the wanted columns that a file has. Numeric ones are left as text, and the rest are categories."""
+def read_table(path: Path, required: Collection[str], wanted: Collection[str], plain: Collection[str] = ()) -> Table:
+    """Read the wanted columns that a file has. They become categories, but for `plain` ones, whose cells seldom repeat."""
     text = _text(path)
     header_line, offset, delimiter, header = _find_header(path, text, required)
     for name in wanted:
@@ -107,7 +108,7 @@ def read_table(path: Path, required: Collection[str], wanted: Collection[str], n
             io.BytesIO(re.sub(rb"(?=[\r\n])|\Z", delimiter.encode() * SPARE_COLUMNS, data, count=1)),
             sep=delimiter,
             names=names,
-            dtype={name: object if name in numeric else "category" for name in names},
+            dtype={name: object if name in plain else "category" for name in names},
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -120,7 +121,7 @@ def read_table(path: Path, required: Collection[str], wanted: Collection[str], n
         )
         raise InputError(f"{path} is not valid CSV ({reason}); look for a stray quote or separator") from None
     for name in names:
-        frame[name] = frame[name].str.strip() if name in numeric else recode(frame[name], str.strip)
+        frame[name] = frame[name].str.strip() if name in plain else recode(frame[name], str.strip)
 
     table = Table(path, frame, delimiter, header_line)
     extra = (frame[names[len(header) :]] != "").any(axis="columns")
@@ -128,7 +129,7 @@ def read_table(path: Path, required: Collection[str], wanted: Collection[str], n
         raise table.error(extra.idxmax(), f"more cells than the header has; put quotes round cells with {delimiter!r}")
     frame = frame[[name for name in names if name in wanted]]
     # Besides the header itself, files that were joined repeat it.
-    labels = [name for name in required if name not in numeric]
+    labels = [name for name in required if name not in plain]
     headers = np.logical_and.reduce([recode(frame[name], _column_name) == name for name in labels])
     table.frame = frame[~headers & (frame != "").any(axis="columns")]
     return table
@@ -192,7 +193,8 @@ def _with_point(cells: pd.Series, mark: str) -> pd.Series:
 
 
 def _floats(cells: pd.Series) -> pd.Series:
-    try:
-        return cells.astype(float)
-    except ValueError:
-        return pd.to_numeric(cells, errors="coerce").astype(float)
+    # Python's float is exact to the last bit where to_numeric is not, but takes 1_0 for ten.
+    if "_" not in "".join(cells.tolist()):
+        with contextlib.suppress(ValueError):
+            return cells.astype(float)
+    return pd.to_numeric(cells, errors="coerce").astype(float)

@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter
 from cvmlab.comparison import Comparison
 from cvmlab.report.cells import shorten
 from cvmlab.series import Series
+from cvmlab.stats import Values
 from cvmlab.units import scale
 
 # Okabe and Ito's colours. Shapes and labels say the same as colours do.
@@ -65,10 +66,23 @@ def overheads(comparisons: Sequence[Comparison], labels: Sequence[str]) -> Figur
                     axes.plot(edge, row, arrow, color=colour, markersize=5)
     margin = 0.04 * (right - left) or 1
     axes.set_xlim(left - margin, right + margin)
-    axes.axvline(0, color="black", linewidth=0.8)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}%" if value else "0"))
-    axes.set_xlabel("overhead with its 95% interval (positive is worse)")
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(VERDICTS), frameon=False, borderaxespad=0)
+    _overhead_axis(axes, "overhead with its 95% interval")
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def spread(groups: Sequence[Sequence[Comparison]], labels: Sequence[str]) -> Figure:
+    """Many overheads at a glance: one point each, in a row per group."""
+    figure, axes = _rows(labels, plot_width=6.0, legend=True)
+    placed = [
+        (one, row + offset)
+        for row, group in enumerate(groups)
+        for one, offset in zip(group, _offsets(len(group)), strict=True)
+    ]
+    for verdict, (colour, marker) in VERDICTS.items():
+        if points := [(one.overhead, row) for one, row in placed if one.verdict == verdict]:
+            axes.plot(*zip(*points, strict=True), marker, color=colour, markersize=3.5, alpha=0.7, label=verdict)
+    _overhead_axis(axes, "overhead, one point per comparison")
     return figure
 
 
@@ -80,10 +94,10 @@ def rounds(series: Sequence[Series], labels: Sequence[str], variants: Sequence[s
     factor, unit = scale(max(float(np.abs(one.values).max()) for one in series), first.unit)
     crowded = sum(len(one.values) for one in series) > MAX_VECTOR_POINTS
     for row, one in enumerate(series):
-        spread = np.linspace(-0.25, 0.25, len(one.values)) if len(one.values) > 1 else np.zeros(1)
+        heights = row + _offsets(len(one.values))
         colour = PALETTE[variants.index(one.variant) % len(PALETTE)]
         size = 2 if crowded else 5
-        axes.plot(one.values / factor, row + spread, "o", color=colour, ms=size, mew=0, alpha=0.8, rasterized=crowded)
+        axes.plot(one.values / factor, heights, "o", color=colour, ms=size, mew=0, alpha=0.8, rasterized=crowded)
         if row and one.setup != series[row - 1].setup:
             axes.axhline(row - 0.5, color="#bbbbbb", linewidth=0.6)
     if min(one.values.min() for one in series) >= 0:
@@ -102,6 +116,18 @@ def data_uri(figure: Figure) -> str:
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         figure.savefig(output, format="svg", dpi=150, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return "data:image/svg+xml;base64," + base64.b64encode(output.getvalue()).decode()
+
+
+def _offsets(count: int) -> Values:
+    """Keep a row's points from hiding each other."""
+    return np.linspace(-0.25, 0.25, count) if count > 1 else np.zeros(1)
+
+
+def _overhead_axis(axes: Axes, label: str) -> None:
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}%" if value else "0"))
+    axes.set_xlabel(f"{label} (positive is worse)")
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(VERDICTS), frameon=False, borderaxespad=0)
 
 
 def _rows(labels: Sequence[str], plot_width: float, legend: bool = False) -> tuple[Figure, Axes]:

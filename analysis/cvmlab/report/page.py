@@ -15,12 +15,13 @@ from cvmlab.series import Series, Setup, natural
 # Charts are limited so that a large run stays quick to write and to open. The tables are always whole.
 MAX_CHART_ROWS = 40
 MAX_ROUND_CHARTS = 24
+LARGEST = 15
 
 
 class Chart(NamedTuple):
     title: str
     image: str
-    left_out: int
+    left_out: int = 0
 
 
 def render(analysis: Analysis) -> str:
@@ -61,17 +62,27 @@ def _labels(rows: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
     return title, [cells.join(*(word for word, own in zip(row, differs, strict=True) if own)) for row in rows]
 
 
-def _overview(comparisons: Sequence[Comparison]) -> Chart | None:
-    """All overheads, or else the largest, with those that have a verdict first."""
+def _overview(comparisons: Sequence[Comparison]) -> list[Chart]:
+    """Every overhead with its interval; or, if they are too many, how they spread and then the largest."""
     known = [one for one in comparisons if one.overhead is not None]
-    if not known:
-        return None
-    shown = known
-    if len(known) > MAX_CHART_ROWS:
-        ranked = sorted(known, key=lambda one: (one.verdict not in ("worse", "better"), -abs(one.overhead or 0)))
-        shown = sorted(ranked[:MAX_CHART_ROWS], key=lambda one: -(one.overhead or 0))
-    title, labels = _labels([(*one.variant.setup, one.variant.metric, _pair(one)) for one in shown])
-    return Chart(title, charts.data_uri(charts.overheads(shown, labels)), len(known) - len(shown))
+    if len(known) <= MAX_CHART_ROWS:
+        return [_interval_chart(known)] if known else []
+    by_pair = defaultdict(list)
+    for one in known:
+        by_pair[(*one.variant.setup[:3], _pair(one))].append(one)
+    title, labels = _labels(list(by_pair)[:MAX_CHART_ROWS])
+    image = charts.data_uri(charts.spread(list(by_pair.values())[:MAX_CHART_ROWS], labels))
+    ranked = sorted(known, key=lambda one: (one.verdict not in ("worse", "better"), -abs(one.overhead or 0)))
+    largest = sorted(ranked[:LARGEST], key=lambda one: -(one.overhead or 0))
+    return [
+        Chart(title, image, len(by_pair) - len(labels)),
+        _interval_chart(largest, f"The {LARGEST} largest of {len(known)}, preferring those with a verdict"),
+    ]
+
+
+def _interval_chart(comparisons: Sequence[Comparison], heading: str = "") -> Chart:
+    title, labels = _labels([(*one.variant.setup, one.variant.metric, _pair(one)) for one in comparisons])
+    return Chart(cells.join(heading, title, separator=": "), charts.data_uri(charts.overheads(comparisons, labels)))
 
 
 def _pair(one: Comparison) -> str:

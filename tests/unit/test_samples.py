@@ -1,0 +1,109 @@
+"""Reading samples from CSV files as people and spreadsheets save them."""
+
+import pytest
+from cvmlab import table
+from cvmlab.errors import InputError
+from cvmlab.samples import read_samples
+
+HEADER = "host,benchmark,case,variant,round,metric,value,unit,better\n"
+CLEAN = HEADER + "h,ping,64,vm,1,rtt,0.25,s,lower\nh,ping,64,snp,1,rtt,1234.5,s,lower\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "in.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_samples(path)
+
+    return read
+
+
+def with_values(*values, delimiter=","):
+    rows = ['h,ping,64,vm,1,rtt,"VALUE",s,lower\n'.replace(",", delimiter).replace("VALUE", v) for v in values]
+    return HEADER.replace(",", delimiter) + "".join(rows)
+
+
+SAVED = {
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "letter case": CLEAN.replace(HEADER, HEADER.upper()).replace("vm", "VM").replace("s,lower", "S,Lower"),
+    "spaces": CLEAN.replace(",", " , "),
+    "reordered": "\n".join(",".join(reversed(line.split(","))) for line in CLEAN.splitlines()),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,,,,,,\n"),
+    "title": 'My 19" rack, results\n\n' + CLEAN,
+    "trailing cells": CLEAN.replace("lower", "lower,,"),
+    "joined files": CLEAN.replace("h,ping,64,snp", HEADER + "h,ping,64,snp"),
+    "round as a decimal": CLEAN.replace("snp,1", "snp,1.0"),
+    "one name in two cases": CLEAN.replace("h,ping,64,snp", "h,Ping,64,snp"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms_read_like_the_clean_file(read, form):
+    assert read(SAVED[form])[0].to_numpy().tolist() == read(CLEAN)[0].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "expected"),
+    [
+        (",", ["1.234", "2e-3"], [1.234, 0.002]),
+        (",", ["1,234", "1,234,567"], [1234, 1234567]),
+        (",", ["1,234", "0,5"], [1.234, 0.5]),
+        (";", ["1,234"], [1.234]),
+        (";", ["1.234", "1.234,5", "1 000", "1,2E+3"], [1234, 1234.5, 1000, 1200]),
+        (";", ["1.234", "0.5"], [1.234, 0.5]),
+    ],
+)
+def test_the_column_decides_the_decimal_mark(read, delimiter, cells, expected):
+    assert read(with_values(*cells, delimiter=delimiter))[0]["value"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "header lacks host"),
+        (CLEAN.replace("better", "good"), "line 1: the header lacks better;"),
+        (CLEAN.replace("unit", "Value"), "two columns named 'value'"),
+        (with_values("1", "1,234"), "line 3: '1,234' may be a decimal or"),
+        (with_values("1.234", delimiter=";"), "line 2: '1.234' may be a decimal or"),
+        (with_values("0.5", "0.7", "0,5"), "line 4: '0,5' has another decimal mark"),
+        (with_values("1", "fast"), "line 3: value 'fast' is not a number"),
+        (with_values("1", "inf"), "line 3: value 'inf'"),
+        (with_values("1", "1_0"), "line 3: value '1_0'"),
+        (with_values("1,23,4"), "line 2: value"),
+        ("title\n\n" + CLEAN.replace("0.25", "0,25"), "line 4: more cells than the header"),
+        ("title\n" + CLEAN + "," * 30, "line 5, saw"),
+        (CLEAN + '"h,ping', "not valid CSV.*line 4"),
+        (
+            CLEAN.replace("h,", '"a\nb",').replace('5,s,lower\n"', '5,ms,lower\n"'),
+            "line 4: .*unit 's' .*'ms' in line 2",
+        ),
+        (CLEAN.replace("lower", "less"), "line 2: better is 'less'"),
+        (CLEAN.replace("lower", "higher", 1), "line 3: .*one direction"),
+        (CLEAN.replace("snp,1", "snp,"), "line 3: .*give a round"),
+        (CLEAN.replace("snp", ""), "line 3: the variant is empty"),
+        (CLEAN[:-11], "line 3: .*unit ''"),
+        (CLEAN.replace("round", "trial").replace("snp", "vm"), "line 3: the same trial.*line 2"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_bad_input_names_line_and_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_an_empty_value_is_no_zero(read):
+    frame, notes = read(with_values("1", ""))
+    assert frame["value"].tolist() == [1]
+    assert "line 3" in notes[0]
+
+
+def test_size_limit(read, monkeypatch):
+    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read(CLEAN)
