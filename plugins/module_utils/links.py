@@ -157,7 +157,7 @@ def _nic_refusals(end: End, existing: Sequence[End], network: Network) -> Iterat
     elif master and not (end.bridge and master in ours):
         yield f"{end.nic} is a port of {master}. {fix}"
     elif end.bridge and own_addresses:
-        yield f"{end.nic} has the address {own_addresses[0]}, which would stop working in a bridge. Remove it. Or: {fix}"
+        yield f"{end.nic} has the address {own_addresses[0]}, which would stop working in a bridge. {fix}"
 
 
 def _clashes_with_ends(end: End, others: Sequence[End]) -> Iterator[str]:

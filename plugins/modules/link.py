@@ -6,8 +6,8 @@ DOCUMENTATION = """
 module: link
 short_description: Make a machine's ends of the lab's links, now and at every boot
 description:
-  - Each end is a file in C(/etc/cvmlab/links) and an instance of C(cvmlab-link@.service), which the role C(link) installs.
-  - Nothing changes if any end would take the NIC of the SSH session or the default route, or clash with a subnet in use.
+  - Each end is a file in C(/etc/cvmlab/links) and an instance of the role's C(cvmlab-link@.service).
+  - Nothing changes if any end would take the NIC of the SSH session or the default route, or a subnet in use.
 author: cvmlab contributors
 options:
   ends:

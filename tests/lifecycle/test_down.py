@@ -9,7 +9,7 @@ import pytest
 BUILDING = "installing essential packages"
 BOOTING = "Booting"
 PROVISIONING = "Install libvirt"
-KERNEL_SETTINGS = ["kernel/core_pattern", "kernel/pid_max", "kernel/sysrq", "net/ipv4/ip_forward", "vm/max_map_count"]
+KERNEL_SETTINGS = ["kernel/core_pattern", "kernel/pid_max", "net/ipv4/ip_forward", "vm/max_map_count"]
 
 
 def machine_state():
