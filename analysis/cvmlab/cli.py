@@ -1,6 +1,7 @@
 """The cvmlab command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(subparser)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no µ
     try:
         status: int = COMMANDS[options.command].run(options)
         sys.stdout.flush()

@@ -1,6 +1,7 @@
 """Read samples.csv, or a CSV from elsewhere, into a checked data frame."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -77,12 +78,16 @@ def _merge_spellings(frame: pd.DataFrame, *groups: list[str]) -> list[str]:
             counts.update(frame[column].value_counts().to_dict())
         usual: dict[str, str] = {}
         for name in sorted(+counts, key=lambda name: (-counts[name], name.swapcase())):
-            if usual.setdefault(name.casefold(), name) != name:
-                notes.append(f"The {columns[0]} {name!r} is read as {usual[name.casefold()]!r}.")
-        spelling = {name: usual.get(name.casefold(), name) for name in counts}
+            if usual.setdefault(_folded(name), name) != name:
+                notes.append(f"The {columns[0]} {name!r} is read as {usual[_folded(name)]!r}.")
+        spelling = {name: usual.get(_folded(name), name) for name in counts}
         for column in columns:
             frame[column] = recode(frame[column], spelling.__getitem__)
     return notes
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _check_cells(table: Table) -> None:

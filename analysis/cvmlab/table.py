@@ -56,7 +56,7 @@ class Table:
             if "unit" in self.frame:
                 cells = cells.mask(self.frame["unit"] == "%", cells.str.removesuffix("%").str.rstrip())
             cells = _with_point(cells, self._decimal_mark(cells))
-            values = _floats(cells.where(cells.str.fullmatch(_PLAIN)))
+            values = _floats(cells.where(cells.str.fullmatch(_PLAIN), ""))
         bad = ~np.isfinite(values)
         if bad.any():
             row = bad.idxmax()
@@ -93,7 +93,7 @@ class Table:
 
 
 def read_table(path: Path, required: Collection[str], wanted: Collection[str], plain: Collection[str] = ()) -> Table:
-    """Read the wanted columns that a file has. They become categories, but for `plain` ones, whose cells seldom repeat."""
+    """Read the wanted columns that a file has. They become categories, except `plain` ones, which seldom repeat."""
     text = _text(path)
     header_line, offset, delimiter, header = _find_header(path, text, required)
     for name in wanted:

@@ -40,6 +40,7 @@ SAVED = {
     "joined files": CLEAN.replace("h,ping,64,snp", HEADER + "h,ping,64,snp"),
     "round as a decimal": CLEAN.replace("snp,1", "snp,1.0"),
     "one name in two cases": CLEAN.replace("h,ping,64,snp", "h,Ping,64,snp"),
+    "full-width letters": CLEAN.replace("h,ping,64,snp", "h,\uff30ing,64,snp"),
 }
 
 
