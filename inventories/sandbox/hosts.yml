@@ -22,6 +22,8 @@ sandbox:
     lab_sizes: [tiny]
     # The containers have no vhost-net.
     lab_devices: [plain]
+    # The client is the same machine as the hosts. This keeps it off their guests' CPUs.
+    lab_client_cpus: [0]
 
   children:
     snp:

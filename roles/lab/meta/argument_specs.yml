@@ -96,6 +96,9 @@ argument_specs:
       lab_clients:
         type: raw
         description: Where load comes from, local or remote. Both where the host has a client.
+      lab_client_cpus:
+        type: raw
+        description: CPUs of the client for its load tools, as in 0-15. All unless given.
       lab_compare:
         type: raw
         description: Further pairs to compare, as in tdx+poll:vm+poll.
@@ -120,6 +123,12 @@ argument_specs:
       lab_seed:
         type: raw
         description: Seed of the shuffles. Drawn at random for a new run unless given.
+      lab_plan_only:
+        type: raw
+        description: Print the plan and change nothing.
+      lab_until:
+        type: raw
+        description: A time of day, a date and time, or a duration. No round starts that would end later.
       lab_firmware:
         type: raw
         description: Guest firmware on the host.

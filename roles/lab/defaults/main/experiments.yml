@@ -8,6 +8,7 @@ lab_devices: []
 lab_benchmarks: []
 lab_cases: []
 lab_clients: []
+lab_client_cpus: []
 lab_compare: []
 lab_params: {}
 lab_telemetry: [guest_cpu]
@@ -18,6 +19,10 @@ lab_benchmark_dirs: []
 lab_run: ""
 lab_results: results
 lab_seed:
+
+# Print the plan and change nothing; stop in time for a time of day or after a duration.
+lab_plan_only: false
+lab_until: ""
 
 # Guests
 lab_firmware: /usr/share/ovmf/OVMF.fd

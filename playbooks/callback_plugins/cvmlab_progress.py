@@ -1,0 +1,110 @@
+"""Callback: in plays that set progress_only, show progress and failures in place of every task.
+
+It lives beside the playbooks because only there it loads unasked, from a checkout and from the installed collection.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import threading
+import time
+from typing import Any
+
+from ansible import constants
+from ansible.executor.task_queue_manager import TaskQueueManager
+from ansible.plugins.callback import CallbackBase
+
+DOCUMENTATION = """
+name: cvmlab_progress
+type: aggregate
+short_description: One line per trial in place of every task
+description: With -v, or with another stdout callback than the default, Ansible's own output stays on.
+"""
+
+_FIRST_SIGN, _NEXT_SIGNS = 3, 20
+
+
+def _queue_manager() -> Any:
+    """Ansible hands callbacks no way to the stdout callback or the number of forks, but its caller has both."""
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("self"), TaskQueueManager):
+        frame = frame.f_back
+    return frame and frame.f_locals["self"]
+
+
+def _forks_were_chosen() -> bool:
+    typed = any(word.startswith(("-f", "--fork")) and word.lstrip("-")[:4] not in ("flus", "forc") for word in sys.argv)
+    return typed or constants.config.get_config_value_and_origin("DEFAULT_FORKS")[1] != "default"
+
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "cvmlab_progress"
+    CALLBACK_NEEDS_ENABLED = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._muted: CallbackBase | None = None
+        self._rescued = False
+        self._task_over = threading.Event()
+        self._shown: set[str] = set()
+
+    def v2_playbook_on_start(self, playbook: Any) -> None:
+        # The stdout callback hears of a play before this one does, and would print the first play's banner.
+        plays = playbook.get_plays()
+        self._mute(bool(plays and plays[0].vars.get("progress_only")))
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._task_over.set()
+        self._mute(bool(play.vars.get("progress_only")))
+        # The measuring play rescues every failure, and reports it in its own words.
+        self._rescued = play.strategy == "free"
+        manager = _queue_manager()
+        if manager and play.vars.get("progress_only"):
+            hosts = len(manager.get_inventory().get_hosts(play.hosts))
+            if not _forks_were_chosen():
+                manager._forks = max(manager._forks, hosts)
+            elif self._rescued and manager._forks < hosts:
+                self._display.warning(
+                    f"With {manager._forks} forks, {hosts} hosts wait for each other. Add -f {hosts}."
+                )
+
+    def _mute(self, wanted: bool) -> None:
+        manager = _queue_manager()
+        plugins = manager._callback_plugins if manager else []
+        default = next((plugin for plugin in plugins if getattr(plugin, "CALLBACK_NAME", "") == "default"), None)
+        self._muted = default if wanted and not self._display.verbosity else None
+        if default:
+            default.disabled = self._muted is not None
+
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self._task_over.set()
+        if self._muted and not self._rescued:
+            self._task_over = threading.Event()
+            threading.Thread(target=self._show_while_slow, args=(task.name, self._task_over), daemon=True).start()
+
+    def _show_while_slow(self, name: str, over: threading.Event) -> None:
+        began, pause = time.monotonic(), _FIRST_SIGN
+        while not over.wait(pause):
+            self._display.display(f"{name} ... {time.monotonic() - began:.0f} s", color=constants.COLOR_SKIP)
+            pause = _NEXT_SIGNS
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        if not self._muted or self._rescued or ignore_errors:
+            return
+        items = [item for item in result.result.get("results", []) if item.get("failed")] or [result.result]
+        for item in items:
+            message = "\n".join(filter(None, (str(item.get(key) or "").strip() for key in ("msg", "stderr"))))
+            if message not in self._shown:
+                self._shown.add(message)
+                where = "" if result.task.run_once else f"{result.host.name}: {result.task.name}: "
+                self._display.display(f"{where}{message}", color=constants.COLOR_ERROR, stderr=True)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        if not result.task.ignore_unreachable:
+            self.v2_runner_on_failed(result)
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        self._task_over.set()

@@ -1,0 +1,63 @@
+---
+# What every experiment does. The importing playbook names its own in plan_experiments.
+- name: Look for hosts
+  hosts: localhost
+  gather_facts: false
+  vars:
+    progress_only: true
+  tasks:
+    - name: Refuse an inventory without hosts
+      ansible.builtin.fail:
+        msg: >-
+          The inventory has no hosts in the groups snp and tdx. Add yours to inventories/lab/hosts.yml,
+          name another inventory with -i, or try the sandbox with ./lab demo.
+      when: not groups.snp | default([]) + groups.tdx | default([])
+
+- name: Plan
+  hosts: snp:tdx
+  gather_facts: false
+  become: true
+  vars:
+    progress_only: true
+  roles:
+    - cvm.lab.plan
+
+- name: Measure
+  hosts: snp:tdx
+  gather_facts: false
+  become: true
+  strategy: free
+  # An unreachable host would get no rescue. The lab's own steps turn that into a failure.
+  ignore_unreachable: true
+  vars:
+    progress_only: true
+  tasks:
+    - name: Work through the plan
+      ansible.builtin.include_role:
+        name: cvm.lab.measure
+      vars:
+        measure_run: "{{ plan_run.folder }}"
+        measure_attempts: "{{ plan_run.passes[inventory_hostname] }}"
+      when: inventory_hostname in plan_run.passes | default({})
+
+- name: Report
+  hosts: snp:tdx
+  gather_facts: false
+  vars:
+    progress_only: true
+  tasks:
+    - name: Analyse the run
+      ansible.builtin.include_role:
+        name: cvm.lab.analysis
+      vars:
+        analysis_run: "{{ plan_run.folder }}"
+      when: plan_run is not skipped
+
+    - name: Fail if anything did
+      cvm.lab.report:
+        step: verdict
+        run: "{{ plan_run.folder }}"
+        hosts: "{{ plan_run.passes | list }}"
+        lost: "{{ plan_run.lost }}"
+      run_once: true
+      when: plan_run is not skipped

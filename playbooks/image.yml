@@ -1,0 +1,10 @@
+---
+- name: Build the guest images
+  hosts: snp:tdx
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Build the images of the chosen benchmarks
+      ansible.builtin.include_role:
+        name: cvm.lab.plan
+        tasks_from: images

@@ -1,0 +1,47 @@
+"""Action: analyse a run on the controller, and say how it ended."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+
+from ansible_collections.cvm.lab.plugins.plugin_utils import store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed
+from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+_LIMIT = 1800
+
+
+class ActionModule(LabAction):
+    _requires_connection = False
+
+    def step_write(self) -> Record:
+        run = store.Run(self.args["run"])
+        with run.locked():
+            run.assemble()
+            # A process of its own keeps pandas and matplotlib out of Ansible's.
+            command = [sys.executable, "-P", "-m", "cvmlab", "report", str(run.folder), "--out", str(run.folder)]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=_LIMIT, check=False)
+        if done.returncode:
+            raise StepFailed(f"the samples are in {run.folder}, but there is no report: {done.stderr.strip()}")
+        self.say("\n" + done.stdout.rstrip())
+        return {"changed": True}
+
+    def step_verdict(self) -> None:
+        run, lines = store.Run(self.args["run"]), [f"{host} could not take part." for host in self.args["lost"]]
+        failed = bool(lines)
+        for host in self.args["hosts"]:
+            state = Campaign(run.folder, host).state
+            abandoned = self.vars["hostvars"][host].get("measure_abandoned", {}).get("cause")
+            missing = state["total"] - state["done"]
+            if state["failures"] or abandoned or missing:
+                gap = f"{missing} of {state['total']} trials are missing" if missing else "retries left no gap"
+                why = abandoned or state["stopped"]
+                lines.append(f"{host}: {wording.count(state['failures'], 'failure')}; {gap}. {why}".strip())
+            failed |= bool(state["failures"] or abandoned or (missing and not state["stopped"]))
+        again = f"The same command with -e lab_run={run.folder.name} does what is missing."
+        if failed:
+            raise StepFailed("\n".join([*lines, f"Causes and logs: {run.folder / 'failures.csv'}", again]))
+        if lines:
+            self.say("\n".join([*lines, again]), "yellow")

@@ -1,0 +1,142 @@
+"""Action: one step of a trial. The last one turns the output into samples and stores the trial."""
+
+from __future__ import annotations
+
+import time
+from functools import cache
+
+from ansible_collections.cvm.lab.plugins.module_utils.trial import COLLECT_LIMIT, SERVER_LIMIT
+from ansible_collections.cvm.lab.plugins.plugin_utils import figures, store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, describe
+from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
+from ansible_collections.cvm.lab.plugins.plugin_utils.probes import PROBES
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+# If the client is busy for longer, the step `hold` stretches the host's lease, and `retry` waits in earnest.
+SHORT_WAIT = 15.0
+
+# All items of a task's loop run in one process, so the steps of a trial meet here.
+_campaign = cache(Campaign)
+_under_way: dict[str, Record] = {}
+
+
+def clock_offset(sent: float, entered: float, left: float, received: float) -> float:
+    """How far a machine's clock is ahead of ours: the least that one call's four time stamps allow."""
+    return min(max(0.0, left - received), entered - sent)
+
+
+class ActionModule(LabAction):
+    @property
+    def campaign(self) -> Campaign:
+        return _campaign(self.args["run"], self.host)
+
+    @property
+    def case(self) -> Record:
+        return self.campaign.plan["cases"][self.args["trial"]["case"]]
+
+    @property
+    def gathered(self) -> Record:
+        return _under_way.setdefault(self.args["trial"]["id"], {"files": {}, "guests": {}, "problems": []})
+
+    def _call(self, step: str, terms: Record) -> Record:
+        campaign, client = self.campaign, self.args["trial"]["client"]
+        probes = [
+            {
+                "name": name,
+                "place": PROBES[name].place,
+                "script": (campaign.root / f"files/probes/{name}.sh").read_text(),
+            }
+            for name in campaign.plan["probes"]
+        ]
+        trial = {
+            "case": self.case,
+            "client": client,
+            "guests": campaign.setup["guests"],
+            "load_cpus": campaign.setup["load_cpus"] if client == "local" else campaign.plan["client_cpus"],
+            "home": campaign.plan["home"],
+            "probes": probes,
+        }
+        lease = {"holder": campaign.holder, "margin": campaign.plan["policy"]["lease"], "wait": 0, **terms}
+        sent = time.time()
+        limit = 3 * self.case["limit"] + len(trial["guests"]) * (self.case["limit"] + SERVER_LIMIT + 2 * COLLECT_LIMIT)
+        result = self.call("trial_step", limit + SHORT_WAIT, step=step, trial=trial, lease=lease)
+        offset, gathered = clock_offset(sent, *result["clock"], time.time()), self.gathered
+        if step == "prepare":
+            gathered["offset"] = offset
+        for name, seen in result["guests"].items():
+            if step == "drive" and "window" in seen:
+                seen["window"] = [stamp - offset + gathered["offset"] for stamp in seen["window"]]
+            gathered["guests"].setdefault(name, {}).update(seen)
+        gathered["files"].update(result["files"])
+        if result.get("problem"):
+            gathered["problems"].append(result["problem"])
+        return result
+
+    def _drive(self, patience: float, last: bool) -> None:
+        self.gathered["waiting"] = False
+        try:
+            result = self.when_free(lambda terms: self._call("drive", terms), patience, quiet=not last)
+        except StepFailed as error:
+            # The client's trouble fails this trial, but not the boot.
+            self.gathered["problems"].append(str(error))
+            return
+        if "busy" in result and last:
+            self.gathered["problems"].append(
+                f"the client was not free within lab_lock_wait: {describe(result['busy'])}"
+            )
+        self.gathered["waiting"] = "busy" in result and not last
+
+    def step_whole(self) -> Record:
+        return self._finish(self._call("whole", {}))
+
+    def step_prepare(self) -> None:
+        self._call("prepare", {"wait": SHORT_WAIT})
+
+    def step_drive(self) -> None:
+        if not self.gathered["problems"]:
+            self._drive(min(SHORT_WAIT, self.campaign.plan["policy"]["lock_wait"]), last=False)
+
+    def step_hold(self) -> None:
+        if self.gathered.get("waiting"):
+            self._call("hold", {"wait": self.campaign.plan["policy"]["lock_wait"]})
+
+    def step_retry(self) -> None:
+        if self.gathered.get("waiting") and not self.gathered["problems"]:
+            self._drive(self.campaign.plan["policy"]["lock_wait"], last=True)
+
+    def step_collect(self) -> Record:
+        return self._finish(self._call("collect", {}))
+
+    def _finish(self, last: Record) -> Record:
+        campaign, trial = self.campaign, self.args["trial"]
+        gathered = _under_way.pop(trial["id"])
+        files, setup = gathered["files"], campaign.setup
+        record = {
+            "labels": {
+                **campaign.labels(trial),
+                "baseline": setup["variant"]["baseline"],
+                "accel": campaign.plan["accel"],
+            },
+            "case": self.case,
+            "probes": campaign.plan["probes"],
+            "guests": gathered["guests"],
+            "marks": setup["marks"],
+        }
+        files["trial.json"] = store.as_json(record)
+        try:
+            if gathered["problems"]:
+                # A dead guest explains the tool's failure, and not the other way round.
+                cause = last["problem"] if last.get("guest_lost") else gathered["problems"][0]
+                raise figures.Invalid(cause if last.get("guest_lost") else figures.explain(self.case, files, cause))
+            rows = figures.samples(record, files)
+        except figures.Invalid as error:
+            self.say(campaign.fail("trial", str(error), files, trial), "red")
+        else:
+            campaign.run.put(
+                self.host, "trials", trial["id"], {**files, "samples.csv": store.as_csv(store.SAMPLE_COLUMNS, rows)}
+            )
+            campaign.advance(trial)
+            shown = next((row for row in rows if row["better"]), rows[0])
+            self.say(campaign.line(wording.quantity(float(shown["value"]), shown["unit"]), trial))
+        campaign.save()
+        return {"changed": True, "guest_lost": bool(last.get("guest_lost"))}

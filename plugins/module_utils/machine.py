@@ -1,0 +1,110 @@
+"""What the planner needs to know of a host or client. Reading it changes nothing."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+_CPUS = Path("/sys/devices/system/cpu")
+_KVM_CHECK_EXTENSION, _KVM_CAP_VM_TYPES = 0xAE03, 235
+
+
+def read(path: str | Path) -> str:
+    try:
+        return Path(path).read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def output(*argv: str) -> str:
+    """What a command prints, or nothing if it is not installed."""
+    try:
+        environment = {**os.environ, "LC_ALL": "C"}
+        return subprocess.run(argv, capture_output=True, text=True, timeout=60, env=environment, check=False).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+
+
+def cpu_list(text: str) -> list[int]:
+    """From the kernel's form, such as 0-3,8."""
+    ranges = [part.partition("-") for part in text.split(",") if part.strip()]
+    return [cpu for first, _, last in ranges for cpu in range(int(first), int(last or first) + 1)]
+
+
+def meminfo(key: str) -> int:
+    found = re.search(rf"^{key}:\s+(\d+) kB", read("/proc/meminfo"), re.MULTILINE)
+    return int(found[1]) * 1024 if found else 0
+
+
+def cpuinfo(key: str) -> str:
+    found = re.search(rf"^{key}\s*: (.*)", read("/proc/cpuinfo"), re.MULTILINE)
+    return found[1] if found else ""
+
+
+def topology() -> list[dict[str, int]]:
+    cpus = []
+    for cpu in cpu_list(read(_CPUS / "online")):
+        folder = _CPUS / f"cpu{cpu}"
+        socket = int(read(folder / "topology/physical_package_id") or 0)
+        cpus.append(
+            {
+                "cpu": cpu,
+                "socket": socket,
+                # Cores and caches go by their first CPU, as their own ids repeat across dies.
+                "core": min(cpu_list(read(folder / "topology/thread_siblings_list")), default=cpu),
+                "l3": min(cpu_list(read(folder / "cache/index3/shared_cpu_list")), default=socket),
+                "node": next((int(node.name[4:]) for node in folder.glob("node[0-9]*")), 0),
+            }
+        )
+    return cpus
+
+
+def has_virtualisation() -> bool:
+    return bool({"vmx", "svm"} & set(cpuinfo("flags").split()))
+
+
+def accel() -> str:
+    """/dev/kvm can exist where it does not work, so the CPU has the last word."""
+    return "kvm" if has_virtualisation() and Path("/dev/kvm").exists() else "tcg"
+
+
+def vm_types() -> int | None:
+    """KVM's bit mask of the guest types that it can run, if it can be asked."""
+    if accel() == "kvm":
+        with suppress(OSError), Path("/dev/kvm").open("rb") as kvm:
+            return fcntl.ioctl(kvm, _KVM_CHECK_EXTENSION, _KVM_CAP_VM_TYPES)
+    return None
+
+
+def addresses() -> dict[str, list[str]]:
+    links = json.loads(output("ip", "-json", "-4", "address") or "[]")
+    return {link["ifname"]: [f"{a['local']}/{a['prefixlen']}" for a in link["addr_info"]] for link in links if link}
+
+
+def package_versions(packages: list[str]) -> dict[str, str]:
+    """Of those that are installed."""
+    if not packages:
+        return {}
+    listed = output("dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status} ${Version}\\n", *packages)
+    rows = [line.split() for line in listed.splitlines()]
+    return {row[0]: row[2] for row in rows if row[1] == "installed"}
+
+
+def stack(firmware: str) -> dict[str, str]:
+    """What runs the guests. A run is resumed only on the same."""
+    digest = ""
+    with suppress(OSError):
+        digest = hashlib.sha256(Path(firmware).read_bytes()).hexdigest()
+    return {
+        "kernel": os.uname().release,
+        "cmdline": read("/proc/cmdline"),
+        "qemu": output("qemu-system-x86_64", "--version").partition("\n")[0],
+        "libvirt": output("virsh", "--version").strip(),
+        "firmware": digest,
+    }

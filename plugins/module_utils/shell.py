@@ -1,0 +1,110 @@
+"""Run scripts on this machine or in one of its guests, always under a time limit."""
+
+from __future__ import annotations
+
+import os
+import select
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+MAX_OUTPUT = 64 * 2**20
+_WATCH_EVERY = 0.25
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+# Returns a reason to stop waiting, such as a guest that has died, or nothing.
+Watch = Callable[[], str]
+
+
+class Failure(Exception):
+    """A step failed for a reason that the user can be told."""
+
+
+def tail(text: str, lines: int = 5) -> str:
+    return "\n".join([line[:300] for line in text.splitlines() if line.strip()][-lines:])
+
+
+class Job:
+    """A running script. Its output goes to files, because a child that outlives it would hold a pipe open."""
+
+    def __init__(self, argv: Sequence[str], limit: float) -> None:
+        self._files = [_scratch(), _scratch()]
+        self.limit, self.problem = limit, ""
+        self.started = self.ended = time.time()
+        self._deadline = time.monotonic() + limit
+        self._process = subprocess.Popen(
+            # timeout ends it even if this module is killed.
+            ["timeout", "--signal=KILL", str(limit + 5), *argv],
+            stdin=subprocess.DEVNULL,
+            stdout=self._files[0],
+            stderr=self._files[1],
+            env={"PATH": _PATH, "HOME": "/root"},
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def wait(self, watch: Watch | None = None) -> Job:
+        """Afterwards `problem` says what went wrong, if anything did."""
+        # A blocking wait, as Popen's wait with a time-out polls and would blur the end's time stamp.
+        descriptor = os.pidfd_open(self._process.pid)
+        try:
+            while not select.select([descriptor], [], [], _WATCH_EVERY)[0]:
+                self.problem = (watch() if watch else "") or self._excess()
+                if self.problem:
+                    with suppress(ProcessLookupError):
+                        os.killpg(self._process.pid, signal.SIGKILL)
+                    break
+        finally:
+            os.close(descriptor)
+        status, self.ended = self._process.wait(), time.time()
+        self.problem = self.problem or self._too_long()
+        self.data, errors = (_drain(file) for file in self._files)
+        self.out, self.err = self.data.decode(errors="replace"), errors.decode(errors="replace")
+        if status and not self.problem:
+            self.problem = f"ended with status {status}: {tail(self.err, 3) or tail(self.out, 3) or 'no output'}"
+        return self
+
+    def _excess(self) -> str:
+        return f"did not end within {self.limit:g} s" if time.monotonic() > self._deadline else self._too_long()
+
+    def _too_long(self) -> str:
+        if max(os.fstat(file.fileno()).st_size for file in self._files) > MAX_OUTPUT:
+            return f"printed more than {MAX_OUTPUT >> 20} MiB"
+        return ""
+
+
+def _scratch() -> IO[bytes]:
+    return tempfile.TemporaryFile()
+
+
+def _drain(file: IO[bytes]) -> bytes:
+    with file:
+        file.seek(0)
+        return file.read(MAX_OUTPUT)
+
+
+class Shell:
+    """A place to run bash scripts. Values reach a script as variables, and so are never read as code."""
+
+    def __init__(self, prefix: Sequence[str], variables: Mapping[str, Any] | None = None) -> None:
+        self._prefix, self._variables = list(prefix), {"LC_ALL": "C", **(variables or {})}
+
+    @classmethod
+    def local(cls, variables: Mapping[str, Any] | None = None, cpus: Sequence[int] = ()) -> Shell:
+        pin = ["taskset", "--cpu-list", ",".join(map(str, cpus))] if cpus else []
+        return cls([*pin, "bash", "-c"], variables)
+
+    def start(self, script: str, limit: float) -> Job:
+        exports = " ".join(f"{key}={shlex.quote(str(value))}" for key, value in self._variables.items())
+        return Job([*self._prefix, f"set -eu -o pipefail; export {exports}\n{script}"], limit)
+
+    def run(self, what: str, script: str, limit: float, watch: Watch | None = None) -> Job:
+        job = self.start(script, limit).wait(watch)
+        if job.problem:
+            raise Failure(f"{what} {job.problem}")
+        return job

@@ -1,0 +1,169 @@
+"""The three steps of a trial: prepare and collect on the host, drive on the host or the client."""
+
+from __future__ import annotations
+
+import io
+import shlex
+import tarfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ansible_collections.cvm.lab.plugins.module_utils import addresses
+from ansible_collections.cvm.lab.plugins.module_utils.guest import Guest
+from ansible_collections.cvm.lab.plugins.module_utils.lease import FOLDER, uptime
+from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure, Job, Shell, Watch
+
+Record = dict[str, Any]
+
+SERVER_LIMIT = 60
+COLLECT_LIMIT = 60
+_IN_GUEST = "/run/cvmlab-trial"
+_WORK = "/var/tmp/trial"
+
+# Every job leads a process group of its own. Its environment tells it from a stranger that has got the same id.
+_STOP_JOBS = """
+for file in "$LAB_JOBS"/*.pid; do
+  read -r pid <"$file" || continue
+  if [ -d "/proc/$pid" ] && ! grep -qz ^LAB_JOBS= "/proc/$pid/environ"; then continue; fi
+  kill -TERM "-$pid" || continue
+  tries=500
+  while kill -0 "-$pid" && [ $((tries -= 1)) -gt 0 ]; do sleep 0.01; done
+  kill -KILL "-$pid" || :
+done 2>/dev/null
+"""
+_AWAIT_SERVER = """
+printf -v hex %04X "$LAB_PORT"
+until {{ [[ $LAB_PORT == 0 ]] || grep -qsE ":$hex [0-9A-F]+:0000 0[A7]" /proc/net/{{tcp,udp}}{{,6}}; }} && {ready}; do
+  if ! kill -0 "$server" 2>/dev/null; then problem=ended; elif ((SECONDS > deadline)); then problem="never answered"; fi
+  if [[ ${{problem-}} ]]; then echo "the server $problem: $(tail -qn 2 "$LAB_JOBS"/serve.{{out,err}})" >&2; exit 1; fi
+  sleep 0.02
+done
+"""
+
+
+def _bash(script: str) -> str:
+    return f"bash -eu -o pipefail -c {shlex.quote(script)}"
+
+
+def _background(name: str, script: str) -> str:
+    place = f'"$LAB_JOBS"/{name}'
+    return f"{_bash(script)} >{place}.out 2>{place}.err </dev/null &\necho $! >{place}.pid"
+
+
+def _host_jobs(name: str) -> str:
+    return f"{FOLDER}/jobs-{name}"
+
+
+def removal(name: str) -> str:
+    """A shell command that ends the probes that run on the host for this guest."""
+    return f'LAB_JOBS={shlex.quote(_host_jobs(name))}{_STOP_JOBS}rm -rf "$LAB_JOBS"'
+
+
+class Trial:
+    """`spec` holds the case, the guests, the probes with their scripts, and where the driver runs."""
+
+    def __init__(self, spec: Record, lost: Watch, on_client: bool = False) -> None:
+        self.spec, self.case, self._lost, self._on_client = spec, spec["case"], lost, on_client
+        self.guests = [Guest(guest, spec["home"]) for guest in spec["guests"]]
+        self.files: dict[str, str] = {}
+        self.seen: dict[str, Record] = {guest.name: {} for guest in self.guests}
+
+    def _variables(self, guest: Guest, **more: object) -> Record:
+        seconds = self.case["seconds"]
+        return {
+            **self.case["params"],
+            "seconds": f"{seconds:.10g}",
+            "LAB_ADDRESS": addresses.bare(guest.spec["link"]["address"]),
+            "LAB_PORT": self.case["port"],
+            "LAB_VCPUS": guest.spec["vcpus"],
+            "LAB_MEMORY": guest.spec["memory"],
+            "LAB_INTERVAL": f"{min(max(seconds / 20, 0.1), 1):.2f}",
+            **more,
+        }
+
+    def _in_guest(self, guest: Guest) -> Shell:
+        return guest.shell(self._variables(guest, LAB_JOBS=_IN_GUEST))
+
+    def _on_host(self, guest: Guest) -> Shell:
+        more = {"LAB_JOBS": _host_jobs(guest.name), "LAB_QEMU_PID": guest.pid, "LAB_DOMAIN": guest.spec["domain"]}
+        return Shell.local(self._variables(guest, **more), guest.spec["cpus"]["emulator"])
+
+    def _probes(self, place: str) -> list[str]:
+        return [_background(p["name"], p["script"]) for p in self.spec["probes"] if p["place"] == place]
+
+    def _watch(self, guest: Guest) -> Watch:
+        def watch() -> str:
+            cause = "" if self._on_client else guest.trouble()
+            return self._lost() or (cause and f"was stopped, as the guest died: {cause}")
+
+        return watch
+
+    def prepare(self) -> None:
+        case = self.case
+        lines = [f'rm -rf "$LAB_JOBS" {_WORK}; mkdir "$LAB_JOBS" {_WORK}; cd {_WORK}; dmesg --clear']
+        if case["setup"]:
+            lines.append(f"{_bash(case['setup'])} >&2")
+        lines.append("set -m")
+        if case["serve"]:
+            ready = f"{_bash(case['ready'])} &>/dev/null" if case["ready"] else ":"
+            lines += [_background("serve", case["serve"]), f"server=$! deadline=$((SECONDS + {SERVER_LIMIT}))"]
+            lines.append(_AWAIT_SERVER.format(ready=ready))
+        lines += [*self._probes("guest"), 'read -r now _ </proc/uptime; echo "$now"']
+        for guest in self.guests:
+            limit = case["limit"] + SERVER_LIMIT
+            job = self._in_guest(guest).run("preparing the guest", "\n".join(lines), limit, self._watch(guest))
+            # When each place's uptime was zero, on the host's wall clock.
+            self.seen[guest.name]["booted"] = {"guest": job.ended - float(job.out), "host": time.time() - uptime()}
+            if self._probes("host"):
+                script = ['rm -rf "$LAB_JOBS"; mkdir "$LAB_JOBS"; cd "$LAB_JOBS"; set -m', *self._probes("host")]
+                self._on_host(guest).run("starting the probes", "\n".join(script), COLLECT_LIMIT)
+
+    def drive(self) -> None:
+        if self.case["warm"]:
+            for _, job in self._together(self.case["warm"]):
+                if job.problem:
+                    raise Failure(f"the warm-up {job.problem}")
+        jobs = self._together(self.case["run"])
+        for guest, job in jobs:
+            self.files.update({f"{guest.name}.out": job.out, f"{guest.name}.err": job.err})
+            self.seen[guest.name]["window"] = [job.started, job.ended]
+        for _, job in jobs:
+            if job.problem:
+                raise Failure(f"the tool {job.problem}")
+
+    def _together(self, script: str) -> list[tuple[Guest, Job]]:
+        def run(guest: Guest) -> tuple[Guest, Job]:
+            if self.spec["client"]:
+                shell, text = Shell.local(self._variables(guest), self.spec["load_cpus"]), script
+            else:
+                shell, text = self._in_guest(guest), f'cd {_WORK}; echo $$ >"$LAB_JOBS/run.pid"; exec {_bash(script)}'
+            return guest, shell.start(text, self.case["limit"]).wait(self._watch(guest))
+
+        with ThreadPoolExecutor(len(self.guests)) as pool:
+            return list(pool.map(run, self.guests))
+
+    def collect(self) -> None:
+        pack = f'{_STOP_JOBS}cd "$LAB_JOBS"; rm -f ./*.pid; tar -c .'
+        in_guest = f"""
+            mkdir -p "$LAB_JOBS"
+            cd "$LAB_JOBS"
+            if read -r pid <serve.pid && ! kill -0 "$pid"; then echo >serve.ended; fi 2>/dev/null
+            dmesg >kernel.log{pack}"""
+        for guest in self.guests:
+            if self._probes("host"):
+                self._unpack(guest, self._on_host(guest).start(pack, COLLECT_LIMIT).wait())
+            cause = guest.trouble()
+            job = None if cause else self._in_guest(guest).start(in_guest, COLLECT_LIMIT).wait(self._watch(guest))
+            if job is None or job.problem:
+                raise guest.failure(guest.trouble() or f"it stopped answering: ssh {job and job.problem}")
+            self._unpack(guest, job)
+
+    def _unpack(self, guest: Guest, job: Job) -> None:
+        if job.problem:
+            return
+        with tarfile.open(fileobj=io.BytesIO(job.data)) as archive:
+            for member in archive:
+                file = archive.extractfile(member) if member.isfile() and member.size else None
+                if file:
+                    self.files[f"{guest.name}.{member.name.rpartition('/')[2]}"] = file.read().decode(errors="replace")

@@ -1,0 +1,96 @@
+"""Ansible module: the host's part of a boot."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: boot_step
+short_description: Make room for a boot's guests, gather their evidence, or remove them
+description: Called by the action cvm.lab.boot. A step that fails returns C(problem), with the logs.
+author: The cvmlab authors
+options:
+  step:
+    description: What to do.
+    type: str
+    required: true
+    choices: [prepare, prove, end]
+  boot:
+    description: The guests, their image, the lab's home, the limits and the evidence script.
+    type: dict
+    required: true
+  lease:
+    description: The holder, the margin in seconds, how long to wait, and the token of a dead holder.
+    type: dict
+    required: true
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils import machine, trial
+from ansible_collections.cvm.lab.plugins.module_utils.guest import Guest, public_key
+from ansible_collections.cvm.lab.plugins.module_utils.lease import Busy, Lease, Lost
+from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure
+
+Record = dict[str, Any]
+_EVIDENCE_LIMIT = 60
+
+
+def prepare(boot: Record, guests: list[Guest], lease: Lease, terms: Record) -> Record:
+    # Starting a large guest can take minutes, as its memory is allocated first.
+    lease.take(boot["limit"] + terms["margin"], terms["wait"], terms["dead"])
+    needed, free = sum(guest.spec["memory"] for guest in guests), machine.meminfo("MemAvailable")
+    if needed > free:
+        raise Failure(f"the guests need {needed >> 20} MiB of memory, and other work leaves only {free >> 20} MiB")
+    for guest in guests:
+        lease.on_release(f"{trial.removal(guest.name)}\n{guest.removal()}")
+        guest.prepare(boot["image"], 2 * boot["limit"])
+    return {"key": public_key(boot["home"])}
+
+
+def prove(boot: Record, guests: list[Guest], lease: Lease, terms: Record) -> Record:
+    seen: Record = {}
+    for guest in guests:
+        lease.renew(boot["limit"] + terms["margin"])
+        guest.await_ready(boot["limit"])
+    for guest in guests:
+        lease.renew(_EVIDENCE_LIMIT + terms["margin"])
+        shell = guest.shell({"LAB_HOST_ADDRESS": guest.spec["link"]["host"]})
+        job = shell.start(boot["evidence"], _EVIDENCE_LIMIT).wait(guest.trouble)
+        if job.problem:
+            raise guest.failure(f"gathering its evidence {job.problem}")
+        seen[guest.name] = {"inside": job.out, "outside": guest.from_outside(), "domain": guest.live_domain()}
+    lease.renew(terms["margin"])
+    return {"guests": seen}
+
+
+def end(boot: Record, guests: list[Guest], lease: Lease, terms: Record) -> Record:
+    # Without the lease, guests of these names are somebody else's.
+    if not lease.is_mine():
+        return {"files": {}}
+    files = {name: text for guest in guests for name, text in guest.logs().items()}
+    lease.release()
+    left = [guest.spec["domain"] for guest in guests if guest.pid and not lease.current()]
+    return {"files": files, "problem": f"libvirt could not end {', '.join(left)}" if left else ""}
+
+
+def main() -> None:
+    steps = {"prepare": prepare, "prove": prove, "end": end}
+    module = AnsibleModule(
+        {
+            "step": {"type": "str", "required": True, "choices": list(steps)},
+            "boot": {"type": "dict", "required": True},
+            "lease": {"type": "dict", "required": True},
+        }
+    )
+    boot, terms = module.params["boot"], module.params["lease"]
+    guests = [Guest(spec, boot["home"]) for spec in boot["guests"]]
+    try:
+        module.exit_json(changed=True, **steps[module.params["step"]](boot, guests, Lease(terms["holder"]), terms))
+    except Busy as busy:
+        module.exit_json(changed=False, busy=busy.holder)
+    except (Failure, Lost) as failure:
+        module.exit_json(changed=True, problem=str(failure))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""What the lab's actions share."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+from ansible_collections.cvm.lab.plugins.plugin_utils import controller
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+_TURN = 10.0
+
+
+class StepFailed(Exception):
+    pass
+
+
+class Unreachable(StepFailed):
+    pass
+
+
+class _Overdue(BaseException):
+    """Not an Exception, which the connection plugin would catch and retry."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    def overdue(*_: object) -> None:
+        raise _Overdue
+
+    before = signal.signal(signal.SIGALRM, overdue)
+    signal.alarm(int(seconds) + 1)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, before)
+
+
+def plain(value: Any) -> Any:
+    """Without Ansible's lazy containers and tagged scalars, which are slow and may still hold templates."""
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    for kind in (bool, int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    return None if value is None else "".join(str(value))
+
+
+class LabAction(ActionBase):
+    """Runs the method that the task's `step` names. Whatever goes wrong is a plain failure, which `rescue` sees."""
+
+    _supports_check_mode = False
+
+    def run(self, tmp: None = None, task_vars: Record | None = None) -> Record:
+        super().run(tmp, task_vars)
+        self.vars: Record = task_vars or {}
+        self.args: Record = plain(self._task.args)
+        self.host = str(self.vars["inventory_hostname"])
+        try:
+            return getattr(self, f"step_{self.args['step']}")() or {}
+        except (Refusal, StepFailed) as error:
+            return {"failed": True, "msg": str(error)}
+        except OSError as error:
+            fix = "Make room or mend that, then resume with the same lab_run."
+            return {"failed": True, "msg": f"the controller cannot write or read a file: {error}. {fix}"}
+
+    def say(self, text: str, colour: str | None = None) -> None:
+        # Ansible's workers outlive a killed controller. This one must not go on measuring behind a resume's back.
+        self.stop_if_orphaned()
+        Display().display(text, color=colour)
+
+    def stop_if_orphaned(self) -> None:
+        if os.getppid() != controller.playbook_pid():
+            os._exit(1)
+
+    def call(self, module: str, limit: float, **arguments: object) -> Record:
+        """`limit` is the last resort for a connection that hangs: the modules keep their own, shorter limits."""
+        self.stop_if_orphaned()
+        machine = self._task.delegate_to or self.host
+        try:
+            with _time_limit(limit):
+                result = self._execute_module(f"cvm.lab.{module}", arguments, task_vars=self.vars)
+        except _Overdue:
+            raise Unreachable(f"{machine} has not answered for {limit:.0f} s") from None
+        except AnsibleConnectionFailure as error:
+            raise Unreachable(f"{machine} cannot be reached: {str(error).strip()}") from None
+        self.stop_if_orphaned()
+        if result.get("failed"):
+            detail = str(result.get("module_stderr") or "").strip()[-600:]
+            raise StepFailed(f"{module} failed on {machine}: {result.get('msg', '')} {detail}".strip())
+        return plain({key: value for key, value in result.items() if key not in ("invocation", "exception")})
+
+    def when_free(self, attempt: Callable[[Record], Record], patience: float, quiet: bool = False) -> Record:
+        """Call a module that takes a lease until it has it. The result has `busy` if patience ran out."""
+        deadline = time.monotonic() + patience
+        terms: Record = {"wait": 0, "dead": ""}
+        while "busy" in (result := attempt(terms)):
+            other, left = result["busy"], deadline - time.monotonic()
+            dead = other["token"] if controller.is_alive(other) is False else ""
+            if not dead and left <= 0:
+                break
+            if not dead and not quiet:
+                self.say(f"{self._task.delegate_to or self.host}: waiting, as {describe(other)}", "yellow")
+                quiet = True
+            terms = {"wait": max(min(left, _TURN), 0), "dead": dead}
+        return result
+
+
+def describe(holder: Record) -> str:
+    return f"it is locked by {holder['who']}, for {holder['what']}"

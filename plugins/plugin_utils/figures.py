@@ -1,0 +1,126 @@
+"""From a trial's raw output to its samples. A run and a later reparse both go through here."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from fnmatch import fnmatchcase
+
+from ansible_collections.cvm.lab.plugins.module_utils.parsers import Metric, ParseError, parse
+from ansible_collections.cvm.lab.plugins.module_utils.shell import tail
+from ansible_collections.cvm.lab.plugins.plugin_utils.probes import PROBES
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+_UNHEALTHY = {
+    "swiotlb buffer is full": "ran out of bounce buffers",
+    "Out of memory: ": "ran out of memory",
+    "I/O error": "had an I/O error",
+    "BUG: ": "had a kernel fault",
+}
+
+
+class Invalid(Exception):
+    """The trial ran, but its output cannot be trusted."""
+
+
+def samples(trial: Record, files: dict[str, str]) -> list[Record]:
+    """Rows of samples.csv, from the contents of trial.json and the files beside it."""
+    rows = []
+    for guest, seen in trial["guests"].items():
+        _check_health(guest, files)
+        found = measured(trial["case"], files[f"{guest}.out"])
+        for name in trial["probes"]:
+            probe = PROBES[name]
+            start, end = (stamp - seen["booted"][probe.place] for stamp in seen["window"])
+            found += [(metric, "") for metric in probe.figures(files.get(f"{guest}.{name}.out", ""), start, end)]
+        for metric, better in found:
+            cells = {"metric": metric.name, "value": _plain(metric.value), "unit": metric.unit, "better": better}
+            rows.append({**trial["labels"], "guest": guest, **cells, "marks": ";".join(trial["marks"])})
+    return rows
+
+
+def _check_health(guest: str, files: dict[str, str]) -> None:
+    for sign, meaning in _UNHEALTHY.items():
+        line = re.search(rf".*{sign}.*", files.get(f"{guest}.kernel.log", ""))
+        if line:
+            raise Invalid(f"guest {guest} {meaning}: {line[0].strip()}")
+    if f"{guest}.serve.ended" in files:
+        raise Invalid(f"the server ended during the trial: {tail(files.get(f'{guest}.serve.err', ''), 2)}")
+
+
+def explain(case: Record, files: dict[str, str], problem: str) -> str:
+    """A parser can often say why its tool failed, where the exit status cannot."""
+    for name, output in files.items():
+        if case["parser"] and re.fullmatch(r"g\d+\.out", name) and output.strip() and "with status" in problem:
+            try:
+                parse(case["parser"], output)
+            except ParseError as error:
+                return f"{problem.partition(':')[0]}: {error}"
+    return problem
+
+
+def _plain(value: float) -> str:
+    return str(int(value)) if value == int(value) and abs(value) < 2**53 else repr(float(value))
+
+
+def measured(case: Record, output: str) -> list[tuple[Metric, str]]:
+    """The case's metrics, each with the direction that is better."""
+    try:
+        parsed = parse(case["parser"], output) if case["parser"] else []
+    except ParseError as error:
+        raise Invalid(str(error)) from None
+    found: dict[str, tuple[Metric, str]] = {}
+    for name, rule in case["metrics"].items():
+        if "from" in rule:
+            matches = [metric for metric in parsed if fnmatchcase(metric.name, rule["from"])]
+            metrics = [metric if "*" in name else metric._replace(name=name) for metric in matches]
+        else:
+            number = _by_regex(name, rule["regex"], output) if "regex" in rule else _by_path(rule["json"], output)
+            metrics = [] if number is None else [Metric(name, _number(name, number) * rule["scale"], rule["unit"])]
+        if not metrics and not rule["optional"]:
+            raise Invalid(f"the output has no figure for {name}")
+        for metric in metrics:
+            if not math.isfinite(metric.value):
+                raise Invalid(f"{metric.name} is {metric.value}, which is no measurement")
+            found.setdefault(metric.name, (metric, rule["better"]))
+    if not found:
+        raise Invalid("the output has none of the benchmark's metrics")
+    return list(found.values())
+
+
+def _number(name: str, found: object) -> float:
+    try:
+        if isinstance(found, bool) or not isinstance(found, str | int | float):
+            raise ValueError
+        return float(found)
+    except ValueError:
+        raise Invalid(f"{name} is {str(found)[:60]!r}, which is not a number") from None
+
+
+def _by_regex(name: str, pattern: str, output: str) -> str | None:
+    matches = re.findall(pattern, output, re.MULTILINE)
+    if len(set(matches)) > 1:
+        raise Invalid(f"the regex for {name} finds {len(matches)} figures; make it match only the one that is meant")
+    return matches[0] if matches else None
+
+
+def _by_path(path: str, output: str) -> object:
+    """Follow a path such as jobs[0].read.iops into the first JSON document that starts a line."""
+    for start in re.finditer(r"^[ \t]*[{\[]", output, re.MULTILINE):
+        try:
+            node, _ = json.JSONDecoder().raw_decode(output, start.end() - 1)
+            break
+        except ValueError as error:
+            # Only a notice in brackets may come first. Going on after a broken object would read a part of it.
+            if not re.match(r"\s*\[[\w .:-]+\]", output[start.start() : start.start() + 200]):
+                raise Invalid(f"the output is not complete JSON: {error}") from None
+    else:
+        raise Invalid("the output holds no JSON")
+    for quoted, bare in re.findall(r"""\[["']([^\]]*)["']\]|([^.\[\]]+)""", path.removeprefix("$")):
+        key = quoted or bare
+        try:
+            node = node[int(key)] if isinstance(node, list) else node[key]
+        except (LookupError, TypeError, ValueError):
+            return None
+    return node

@@ -1,0 +1,250 @@
+"""Turn one host's settings and facts into its plan.
+
+A plan lists the host's set-ups, each with its guests and trials. Every round boots each set-up once;
+schedule.py gives the order. So a plan's size does not depend on the number of rounds.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass
+
+from ansible_collections.cvm.lab.plugins.module_utils import addresses
+from ansible_collections.cvm.lab.plugins.plugin_utils import (
+    benchmarks,
+    cases,
+    devices,
+    guests,
+    pinning,
+    probes,
+    sizes,
+    values,
+    variants,
+)
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Problems, Refusal, unknown
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+ROUNDS = {"smoke": 1, "quick": 3, "paper": 10}
+MAX_ROUNDS = 1000
+
+
+@dataclass
+class Request:
+    """What the user asks of one host, checked as far as is possible without touching it."""
+
+    host: str
+    settings: Record
+    benchmarks: dict[str, Record]
+    profile: str
+    rounds: int
+    variants: list[Record]
+    sizes: list[Record]
+    devices: list[Record]
+    clients: list[str]
+    cases: dict[str, Record]
+    compare: list[list[str]]
+    probes: list[str]
+    policy: Record
+
+    @property
+    def remote(self) -> bool:
+        return "remote" in self.clients and any(case["runs_on"] == "client" for case in self.cases.values())
+
+    @property
+    def used(self) -> list[Record]:
+        return [self.benchmarks[name] for name in dict.fromkeys(case["benchmark"] for case in self.cases.values())]
+
+    @property
+    def images(self) -> dict[str, Record]:
+        return benchmarks.images(self.benchmarks, (benchmark["image"] for benchmark in self.used))
+
+    @property
+    def driver_packages(self) -> list[str]:
+        return sorted({package for benchmark in self.used for package in benchmark["driver_packages"]})
+
+
+def request(
+    host: str, settings: Record, catalogue: dict[str, Record], experiments: list[str], groups: dict[str, list[str]]
+) -> Request:
+    problems = Problems()
+    asked = Request(host, settings, catalogue, "quick", 1, [], [], [], [], {}, [], [], {})
+    values.choice("lab_technology", "technology", settings["lab_technology"], ("snp", "tdx"))
+    with problems.caught():
+        values.name("the host's name", host)
+    with problems.caught():
+        asked.profile = values.choice("lab_profile", "profile", settings["lab_profile"], benchmarks.PROFILES)
+    with problems.caught():
+        rounds = ROUNDS[asked.profile] if values.is_unset(settings["lab_rounds"]) else settings["lab_rounds"]
+        asked.rounds = values.whole("lab_rounds", rounds, 1, MAX_ROUNDS)
+    with problems.caught():
+        asked.variants = _variants(settings)
+        asked.compare = _pairs(settings, asked.variants)
+    with problems.caught():
+        asked.sizes = _sizes("lab_sizes", settings["lab_sizes"], settings)
+    with problems.caught():
+        asked.devices = _distinct([devices.resolve(n) for n in values.words("lab_devices", settings["lab_devices"])])
+    with problems.caught():
+        asked.cases = cases.choose(catalogue, experiments, asked.profile, settings)
+    with problems.caught():
+        asked.clients = _clients(asked, groups)
+    with problems.caught():
+        asked.probes = probes.choose(settings)
+    with problems.caught():
+        asked.policy = _policy(settings)
+    with problems.caught():
+        _check_subnets(settings)
+    problems.refuse()
+    return asked
+
+
+def _distinct(records: list[Record]) -> list[Record]:
+    return list({record["name"]: record for record in records}.values())
+
+
+def _variants(settings: Record) -> list[Record]:
+    problems, chosen = Problems(), []
+    for name in values.words("lab_variants", settings["lab_variants"]):
+        with problems.caught():
+            chosen.append(variants.resolve(name, settings))
+    problems.refuse()
+    if not chosen:
+        raise Refusal("lab_variants is empty. Name at least one, as in -e lab_variants=vm,cvm.")
+    return _distinct(chosen)
+
+
+def _pairs(settings: Record, chosen: list[Record]) -> list[list[str]]:
+    names, pairs = [variant["name"] for variant in chosen], []
+    for text in values.words("lab_compare", settings["lab_compare"]):
+        if text.count(":") != 1:
+            raise Refusal(f"lab_compare: '{text}' is not a pair. Write variant:baseline, as in tdx+poll:vm+poll.")
+        try:
+            pairs.append([variants.resolve(side, settings)["name"] for side in text.split(":")])
+        except Refusal as refusal:
+            raise Refusal(str(refusal).replace("lab_variants", "lab_compare")) from None
+    return [pair for pair in pairs if pair[0] in names and pair[1] in names]
+
+
+def _sizes(where: str, given: object, settings: Record) -> list[Record]:
+    known = sizes.known(settings)
+    return [known[values.choice(where, "size", name, known)] for name in values.words(where, given)]
+
+
+def _clients(asked: Request, groups: dict[str, list[str]]) -> list[str]:
+    client = asked.settings["lab_client"]
+    given = values.words("lab_clients", asked.settings["lab_clients"])
+    for word in given:
+        values.choice("lab_clients", "client", word, ("local", "remote", "both"))
+    both = "both" in given or (client and not given)
+    chosen = ["local", "remote"] if both else given or ["local"]
+    if "remote" not in chosen or not any(case["runs_on"] == "client" for case in asked.cases.values()):
+        return chosen
+    fix = "or measure from the host alone with -e lab_clients=local."
+    if not client:
+        raise Refusal(f"remote trials need a client, and lab_client is not set. Name one from group clients, {fix}")
+    if client not in groups.get("clients", []):
+        missing = unknown("lab_client", "client", client, groups.get("clients", []))
+        raise Refusal(f"{missing} Add it to group clients in the inventory, {fix}")
+    if client in groups.get("measuring", []):
+        raise Refusal(f"{client} is both a host and a client in this run. Leave it out as a host with -l, {fix}")
+    return chosen
+
+
+def _policy(settings: Record) -> Record:
+    policy: Record = {
+        "retries": values.whole("lab_retries", settings["lab_retries"], 0, 10),
+        "drop_after": values.whole("lab_drop_after", settings["lab_drop_after"], 1, 1000),
+    }
+    for key in ("boot_limit", "lock_wait", "lease", "reconnect"):
+        policy[key] = values.duration(f"lab_{key}", settings[f"lab_{key}"])
+    if policy["lease"] < 10:
+        raise Refusal("lab_lease must be 10s or more, or guests would be ended between two steps.")
+    return policy
+
+
+def _check_subnets(settings: Record) -> None:
+    for key in ("lab_subnet", "lab_control_subnet"):
+        try:
+            ipaddress.IPv4Network(settings[key])
+            addresses.interface(settings[key], addresses.FIRST_GUEST)
+        except ValueError as error:
+            raise Refusal(f"{key} must be an IPv4 subnet, such as 198.18.0.0/26: {error}.") from None
+
+
+def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
+    problems = Problems()
+    with problems.caught():
+        _check_provisioned(asked, facts, client_facts)
+    for variant in asked.variants:
+        with problems.caught():
+            variants.check_host(variant, facts)
+    setups: dict[str, Record] = {}
+    for key, case in asked.cases.items():
+        benchmark = asked.benchmarks[case["benchmark"]]
+        suggested = benchmark["profiles"][asked.profile]
+        where = f"benchmark {benchmark['name']}"
+        trials = [{"case": key, "client": c} for c in (asked.clients if case["runs_on"] == "client" else [""])]
+        for size in asked.sizes or _sizes(where, suggested["sizes"] or sizes.DEFAULT, asked.settings):
+            for device_set in devices.for_family(benchmark["devices"], asked.devices, suggested["devices"]):
+                for variant in asked.variants:
+                    for trial in trials:
+                        # A trial that needs an untouched guest shares its boot with nothing.
+                        own = [key, trial["client"]] if case["fresh"] else []
+                        name = " ".join(
+                            filter(None, [variant["name"], size["name"], device_set["name"], benchmark["image"], *own])
+                        )
+                        with problems.caught():
+                            if name not in setups:
+                                setups[name] = _setup(asked, facts, variant, size, device_set, benchmark["image"])
+                            setups[name]["trials"].append(trial)
+    problems.refuse()
+    return {
+        "host": asked.host,
+        "client": asked.settings["lab_client"] if asked.remote else "",
+        "client_cpus": values.cpus("lab_client_cpus", asked.settings["lab_client_cpus"]),
+        "home": asked.settings["lab_home"],
+        "accel": facts["accel"],
+        "rounds": asked.rounds,
+        "profile": asked.profile,
+        "policy": asked.policy,
+        "probes": asked.probes,
+        "cases": asked.cases,
+        "setups": setups,
+        "skipped": [],
+    }
+
+
+def _setup(asked: Request, facts: Record, variant: Record, size: Record, device_set: Record, image: str) -> Record:
+    count = 1
+    sizes.check_host(size, count, facts)
+    devices.check_host(device_set, facts)
+    pinned = pinning.pin(size, count, facts, asked.settings)
+    setup = {"variant": variant, "size": size, "devices": device_set, "image": image}
+    return {
+        **setup,
+        "guests": [guests.describe(i, setup, cpus, facts, asked.settings) for i, cpus in enumerate(pinned["guests"])],
+        "load_cpus": pinned["load"],
+        "marks": ["shared-cores"] if pinned["shared"] else [],
+        "trials": [],
+    }
+
+
+def _check_provisioned(asked: Request, facts: Record, client_facts: Record | None) -> None:
+    settings = asked.settings
+    missing = [name for name in ("qemu", "libvirt", "firmware") if not facts["stack"][name]]
+    for bridge, subnet in (("lab_bridge", "lab_subnet"), ("lab_control_bridge", "lab_control_subnet")):
+        address = addresses.interface(settings[subnet], addresses.HOST)
+        if address not in facts["addresses"].get(settings[bridge], []):
+            missing.append(f"the bridge {settings[bridge]} with address {address}")
+    if missing:
+        raise Refusal(f"the host lacks {', '.join(missing)}. Run playbooks/provision.yml first.")
+    if facts["virtualisation"] and facts["accel"] != "kvm" and not values.flag("lab_sandbox", settings["lab_sandbox"]):
+        raise Refusal("the CPU can run guests, but /dev/kvm is missing. Load kvm_amd or kvm_intel, and check the BIOS.")
+    if not asked.remote:
+        return
+    client, fix = settings["lab_client"], "or measure from the host alone with -e lab_clients=local."
+    if not client_facts or "addresses" not in client_facts:
+        cause = (client_facts or {}).get("msg", "no answer").strip()
+        raise Refusal(f"its client {client} cannot be reached ({cause}). Bring it up, {fix}")
+    address = addresses.interface(settings["lab_subnet"], addresses.CLIENT)
+    if not any(address in own for own in client_facts["addresses"].values()):
+        raise Refusal(f"its client {client} lacks the address {address}. Run playbooks/provision.yml, {fix}")

@@ -1,0 +1,9 @@
+---
+argument_specs:
+  main:
+    short_description: Write a run's samples.csv, summary.csv and report, and print the overhead table
+    options:
+      analysis_run:
+        type: str
+        required: true
+        description: The run's folder on the controller.

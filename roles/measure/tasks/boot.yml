@@ -1,0 +1,62 @@
+---
+- name: Boot and measure
+  block:
+    - name: Lock the host and make the guests' disks
+      cvm.lab.boot:
+        step: prepare
+        run: "{{ measure_run }}"
+        boot: "{{ measure_boot }}"
+      register: measure_prepared
+
+    - name: Define the guests
+      community.libvirt.virt:
+        command: define
+        xml: "{{ lookup('ansible.builtin.template', lab_root ~ '/templates/domain.xml.j2') }}"
+      vars:
+        image: "{{ measure_prepared.image }}"
+        key: "{{ measure_prepared.key }}"
+      loop: "{{ measure_prepared.guests }}"
+      loop_control:
+        loop_var: guest
+        label: "{{ guest.name }}"
+      timeout: "{{ measure_prepared.limit }}"
+
+    - name: Start the guests
+      community.libvirt.virt:
+        name: "{{ guest.domain }}"
+        state: running
+      loop: "{{ measure_prepared.guests }}"
+      loop_control:
+        loop_var: guest
+        label: "{{ guest.name }}"
+      timeout: "{{ measure_prepared.limit }}"
+
+    - name: Wait for the guests and prove them
+      cvm.lab.boot:
+        step: prove
+        run: "{{ measure_run }}"
+        trials: "{{ measure_boot.trials }}"
+      register: measure_proved
+
+    - name: Run the trials
+      cvm.lab.trial:
+        step: "{{ item.step }}"
+        run: "{{ measure_run }}"
+        trial: "{{ item.trial }}"
+      delegate_to: "{{ item.machine }}"
+      register: measure_step
+      loop: "{{ measure_proved.steps }}"
+      loop_control:
+        label: "{{ item.trial.id }} {{ item.step }}"
+        break_when: measure_step is failed or measure_step.guest_lost | default(false)
+
+    - name: Remove the guests and unlock the host
+      cvm.lab.boot:
+        step: end
+        run: "{{ measure_run }}"
+  rescue:
+    - name: Record the failure, remove the guests and unlock the host
+      cvm.lab.boot:
+        step: end
+        run: "{{ measure_run }}"
+        error: "{{ ansible_failed_result | cvm.lab.cause }}"

@@ -1,0 +1,16 @@
+---
+# The planner, not Ansible, decides what an unreachable machine means for the run.
+- name: Look at the host
+  cvm.lab.machine_info:
+    packages: "{{ plan_checked.hosts[inventory_hostname].packages }}"
+    firmware: "{{ lab_firmware }}"
+  register: plan_host
+  ignore_unreachable: true
+
+- name: Look at the client
+  cvm.lab.machine_info:
+    packages: "{{ plan_checked.hosts[inventory_hostname].packages }}"
+  register: plan_client
+  delegate_to: "{{ lab_client if plan_checked.hosts[inventory_hostname].remote else inventory_hostname }}"
+  when: plan_checked.hosts[inventory_hostname].remote
+  ignore_unreachable: true

@@ -1,0 +1,5 @@
+---
+- name: Refuse misspelt settings
+  cvm.lab.settings:
+    step: spelling
+  run_once: true
