@@ -28,10 +28,9 @@ PACKAGES = (
     "mawk",
     "openssh-server",
     "procps",
-    # These two stand in for dependencies that would bring systemd and udev.
-    "systemd-standalone-sysusers",
-    "tiny-initramfs",
+    "tiny-initramfs",  # or the kernel would bring initramfs-tools and udev
 )
+_INSTEAD_OF_SYSTEMD = "systemd-standalone-sysusers"  # for sshd
 FREE_BYTES = 8 << 30
 
 _APT_OPTIONS = (
@@ -74,10 +73,10 @@ class Build:
         """Fill self.output, and return the facts for the manifest."""
         image_host.install_tools(TOOLS)
         self.sources = image_host.apt_sources(mirror)
-        (self.work / "apt.conf").write_text("\n".join([*_APT_OPTIONS, *image_host.apt_proxies()]) + "\n")
+        (self.work / "apt.conf").write_text("\n".join([*_APT_OPTIONS, *image_host.apt_access()]) + "\n")
         with ThreadPoolExecutor() as pool:
             compiling = pool.submit(self._compile)
-            self._bootstrap(self.tree, [*PACKAGES, *self.recipe["packages"]], [])
+            self._install()
             compiler = compiling.result()
         self._clean()
         self._add_files()
@@ -95,6 +94,17 @@ class Build:
             "built": built,
         }
 
+    def _install(self) -> None:
+        packages = [*PACKAGES, *self.recipe["packages"]]
+        try:
+            self._bootstrap(self.tree, [*packages, _INSTEAD_OF_SYSTEMD], [])
+        except ImageError as error:
+            if _INSTEAD_OF_SYSTEMD not in str(error) and "broken packages" not in str(error):
+                raise
+            # A package may insist on systemd itself, which is then installed and never started.
+            shutil.rmtree(self.tree)
+            self._bootstrap(self.tree, packages, [])
+
     def _bootstrap(self, tree: Path, packages: list[str], hooks: list[str]) -> None:
         command = [
             *_CONTAINED,
@@ -107,8 +117,7 @@ class Build:
             *(f"--dpkgopt={option}" for option in _DPKG_OPTIONS),
             *(f"--include={package}" for package in packages),
             # Refuses an unknown package in seconds, before anything is installed.
-            '--extract-hook=APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" apt-get install --simulate --quiet --quiet '
-            + shlex.join(packages),
+            '--extract-hook=APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" apt-get install --simulate ' + shlex.join(packages),
             *(f"--customize-hook={hook}" for hook in hooks),
             image_host.SUITE,
             str(tree),

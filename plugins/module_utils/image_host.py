@@ -15,7 +15,9 @@ _SUITES = {"Debian": SUITE, "Debian-Security": f"{SUITE}-security"}
 _PROBLEM = re.compile(
     r"^(E:|Err:|dpkg: error|tar: )|\berror\b|undefined reference|Depends:|Conflicts:|Breaks:|No space"
 )
-_NOISE = re.compile(r"^(I:|E: (setup failed|mmdebstrap failed|run_chroot|apt-get .*failed))|--error-on|libgpg-error")
+_NOISE = re.compile(
+    r"^(I:|E: (setup failed|mmdebstrap failed|run_chroot|apt-get .*failed))|--error-on|libgpg-error|/usr/share/man/"
+)
 
 
 class ImageError(Exception):
@@ -84,5 +86,7 @@ def apt_sources(mirror: str) -> list[str]:
     return sources_from(run(*query))
 
 
-def apt_proxies() -> list[str]:
-    return re.findall(r"(?im)^Acquire::\w+::Proxy.*$", run("apt-config", "dump"))
+def apt_access() -> list[str]:
+    """The lines of apt's configuration with which this host reaches its mirror."""
+    settings = re.findall(r"(?im)^Acquire::(?:https?::|ForceIPv|Check-).*$", run("apt-config", "dump"))
+    return [*settings, 'Dir::Etc::netrc "/etc/apt/auth.conf";', 'Dir::Etc::netrcparts "/etc/apt/auth.conf.d";']
