@@ -12,5 +12,5 @@ fi
 start_sandbox
 enter_venv
 say "Provisioning the sandbox"
-ANSIBLE_DISPLAY_SKIPPED_HOSTS=false ansible-playbook -i inventories/sandbox playbooks/provision.yml
+ansible-playbook -i inventories/sandbox playbooks/provision.yml
 say "The sandbox is up, after $SECONDS s. Log in with: ssh -F $STATE/access/ssh_config tdx1"

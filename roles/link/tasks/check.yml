@@ -1,6 +1,6 @@
 ---
 - name: Check the client's settings
-  when: lab_client | length > 0
+  when: lab_client is truthy
   block:
     - name: Require a client from the inventory
       ansible.builtin.assert:
@@ -15,8 +15,8 @@
     - name: Require both ends of the cable
       ansible.builtin.assert:
         that:
-          - lab_nic | length > 0
-          - lab_client_nic | length > 0
+          - lab_nic is truthy
+          - lab_client_nic is truthy
         fail_msg: >-
           {{ inventory_hostname }} has a client, so it needs lab_nic (its own NIC towards {{ lab_client }})
           and lab_client_nic (the NIC at the other end). `ip -brief link` lists a machine's NICs.
@@ -35,12 +35,10 @@
 
 - name: Refuse links that clash or would cut a machine off
   cvm.lab.link:
-    ends: "{{ link_ends[item.item] }}"
-    session: "{{ item.stdout }}"
-  delegate_to: "{{ item.item }}"
-  loop: "{{ link_sessions.results }}"
-  loop_control:
-    label: "{{ item.item }}"
+    ends: "{{ link_ends[item] }}"
+    session: "{{ link_session_of[item] }}"
+  delegate_to: "{{ item }}"
+  loop: "{{ link_machines }}"
   check_mode: true
   diff: false
   changed_when: false

@@ -15,16 +15,14 @@
 
 - name: Make the links
   cvm.lab.link:
-    ends: "{{ link_ends[item.item] }}"
-    session: "{{ item.stdout }}"
-  delegate_to: "{{ item.item }}"
-  loop: "{{ link_sessions.results }}"
-  loop_control:
-    label: "{{ item.item }}"
+    ends: "{{ link_ends[item] }}"
+    session: "{{ link_session_of[item] }}"
+  delegate_to: "{{ item }}"
+  loop: "{{ link_machines }}"
 
 - name: Verify the link to the client
   when:
-    - lab_client | length > 0
+    - lab_client is truthy
     - not ansible_check_mode
   block:
     # A real NIC takes some seconds to negotiate.

@@ -18,6 +18,7 @@ link_client_ends:
 
 link_machines: "{{ [inventory_hostname] + ([lab_client] if lab_client else []) }}"
 link_ends: "{{ {inventory_hostname: link_host_ends, lab_client: link_client_ends} }}"
+link_session_of: "{{ link_sessions.results | items2dict(key_name='item', value_name='stdout') }}"
 link_client_ip: "{{ lab_subnet | cvm.lab.client_address | split('/') | first }}"
 
 link_files:

@@ -14,4 +14,4 @@
       throttle: 1
   vars:
     packages_names: "{{ load_tools_packages }}"
-  when: lab_client | length > 0
+  when: lab_client is truthy
