@@ -60,7 +60,8 @@ class ActionModule(LabAction):
         sent = time.time()
         limit = 3 * self.case["limit"] + len(trial["guests"]) * (self.case["limit"] + SERVER_LIMIT + 2 * COLLECT_LIMIT)
         result = self.call("trial_step", limit + SHORT_WAIT, step=step, trial=trial, lease=lease)
-        offset, gathered = clock_offset(sent, *result["clock"], time.time()), self.gathered
+        entered, left = result["clock"]
+        offset, gathered = clock_offset(sent, entered, left, time.time()), self.gathered
         if step == "prepare":
             gathered["offset"] = offset
         for name, seen in result["guests"].items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+from ansible_collections.cvm.lab.plugins.plugin_utils.wording import count
 
 _ACCESS_PLATFORM = 33
 Claim = tuple[str, str, bool]  # what is claimed, what was seen, whether it holds
@@ -27,15 +28,15 @@ def judge(setup: Record, guest: Record, inside: dict[str, str], outside: Record)
     return [{"claim": claim, "seen": seen, "holds": holds} for claim, seen, holds in claims]
 
 
-def _count(inside: dict[str, str], key: str) -> int:
+def _number(inside: dict[str, str], key: str) -> int:
     return int(inside[key]) if inside.get(key, "").isdigit() else -1
 
 
 def _size(guest: Record, inside: dict[str, str], outside: Record) -> Iterator[Claim]:
     yield (
-        f"{guest['vcpus']} vCPUs are online",
+        f"the guest has {count(guest['vcpus'], 'vCPU')}",
         inside.get("vcpus", "nothing"),
-        _count(inside, "vcpus") == guest["vcpus"],
+        _number(inside, "vcpus") == guest["vcpus"],
     )
     if guest["cpus"]["vcpus"]:
         seen = outside["vcpu_affinity"]
@@ -44,7 +45,7 @@ def _size(guest: Record, inside: dict[str, str], outside: Record) -> Iterator[Cl
 
 def _bouncing(device: str, key: str, wanted: bool, inside: dict[str, str]) -> Iterator[Claim]:
     """Only bounces that the kernel traces for this very device count, as the root disk has its own."""
-    bounced, moved = _count(inside, f"{key}.bounced"), _count(inside, f"{key}.moved")
+    bounced, moved = _number(inside, f"{key}.bounced"), _number(inside, f"{key}.moved")
     through_dma = inside.get(f"{key}.features", "")[_ACCESS_PLATFORM : _ACCESS_PLATFORM + 1] == "1"
     seen = (
         f"{bounced} bounces for {moved} transfers, ACCESS_PLATFORM {'on' if through_dma else 'off'}"
@@ -59,19 +60,19 @@ def _bouncing(device: str, key: str, wanted: bool, inside: dict[str, str]) -> It
 
 def _idling(idle: str, inside: dict[str, str]) -> Iterator[Claim]:
     driver, governor = inside.get("cpuidle.driver", "unknown"), inside.get("cpuidle.governor", "unknown")
-    polling = _count(inside, "idle.poll_messages")
+    polling = _number(inside, "idle.poll_messages")
     seen = f"cpuidle driver {driver}, governor {governor}, idle=poll {'on' if polling > 0 else 'off'}"
     if idle == "poll":
         yield "idle vCPUs poll", seen, polling > 0 and "idle=poll" in inside.get("cmdline", "").split()
     elif idle == "haltpoll":
-        polls = _count(inside, "cpuidle.polls")
+        polls = _number(inside, "cpuidle.polls")
         yield "haltpoll is active", f"{seen}, {max(polls, 0)} polls", driver == governor == "haltpoll" and polls > 0
     else:
         yield "idle vCPUs halt", seen, polling == 0 and driver not in ("haltpoll", "unknown")
 
 
 def _link(link: Record, inside: dict[str, str], outside: Record) -> Iterator[Claim]:
-    queues, workers = _count(inside, "link.queues"), outside["vhost_devices"]
-    yield f"the measured NIC has {link['queues']} queue pairs", f"{queues} in use", queues == link["queues"]
+    queues, workers = _number(inside, "link.queues"), outside["vhost_devices"]
+    yield f"the measured NIC has {count(link['queues'], 'queue pair')}", f"{queues} in use", queues == link["queues"]
     wanted = link["queues"] if link["vhost"] else 0
     yield f"vhost is {'on' if wanted else 'off'}", f"QEMU holds {workers} vhost-net devices", workers == wanted

@@ -1,0 +1,67 @@
+"""Settings and host facts for tests of the planner."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+import yaml
+from ansible_collections.cvm.lab.plugins.module_utils import addresses
+from ansible_collections.cvm.lab.plugins.plugin_utils import benchmarks, planner
+
+ROOT = Path(__file__).parents[2]
+GIB = 2**30
+
+
+@cache
+def _defaults():
+    found = {}
+    for path in (ROOT / "roles/lab/defaults/main").glob("*.yml"):
+        found.update(yaml.safe_load(path.read_text()))
+    return found
+
+
+def settings(**given):
+    """The role's defaults, with those that are templates filled in."""
+    filled = {"lab_root": str(ROOT), "lab_technology": "tdx", "lab_subnet": "198.18.0.0/26", "lab_cache": "/cache"}
+    return {**_defaults(), **filled, "lab_variants": "vm,vm+swiotlb", **{f"lab_{k}": v for k, v in given.items()}}
+
+
+def facts(cores=32, **given):
+    """A provisioned host with KVM, and neither SNP nor TDX."""
+    return {
+        "cpus": [{"cpu": i, "core": i, "socket": 0, "node": 0, "l3": 0} for i in range(cores)],
+        "memory": 256 * GIB,
+        "virtualisation": True,
+        "accel": "kvm",
+        "vm_types": 1,
+        "vhost_net": True,
+        "stack": {"kernel": "6.16", "cmdline": "ro", "qemu": "QEMU 11.1", "libvirt": "12.9.0", "firmware": "ab"},
+        "addresses": {"cvmbr0": ["198.18.0.1/26"], "cvmctl0": ["198.19.255.1/24"]},
+        "tools": {"iperf3": "3.18"},
+        **given,
+    }
+
+
+CLIENT = {"addresses": {"eth1": [addresses.interface("198.18.0.0/26", addresses.CLIENT)]}, "tools": {}}
+
+
+@cache
+def catalogue():
+    return benchmarks.catalogue([ROOT / "files/benchmarks"])
+
+
+def request(host="h1", experiments=("network",), known=None, **given):
+    groups = {"clients": ["c1"], "measuring": [host]}
+    return planner.request(host, settings(**given), known or catalogue(), list(experiments), groups)
+
+
+def plan(host_facts=None, client=CLIENT, **given):
+    return planner.plan(request(**given), host_facts or facts(), client)
+
+
+def domain(guest, image="/images/base", key="AAAA"):
+    """The domain's XML, rendered as Ansible does it."""
+    environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string((ROOT / "templates/domain.xml.j2").read_text()).render(
+        guest=guest, image=image, key=key
+    )

@@ -1,0 +1,95 @@
+"""Drive the playbooks against the sandbox, as a user does."""
+
+import csv
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+STATE = Path(f"/var/lib/{os.environ.get('CVMLAB_SANDBOX') or 'cvmlab'}-sandbox")
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+    results: Path
+
+    @property
+    def folder(self):
+        return (self.results / "latest").resolve()
+
+    @property
+    def samples(self):
+        return rows(self.folder / "samples.csv")
+
+    @property
+    def failures(self):
+        return rows(self.folder / "failures.csv")
+
+    @property
+    def summary(self):
+        return rows(self.folder / "summary.csv")
+
+
+class Playbook:
+    """A running ansible-playbook. Its output goes to a file, as an SSH control master would hold a pipe open."""
+
+    def __init__(self, argv, results, cwd=ROOT, env=None):
+        self.results = results
+        descriptor, name = tempfile.mkstemp(suffix=".log", dir=results.parent)
+        self.log = Path(name)
+        self.process = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=descriptor, stderr=descriptor
+        )
+        os.close(descriptor)
+
+    def finish(self, limit=1200):
+        try:
+            self.process.wait(limit)
+        finally:
+            self.process.kill()
+        output = self.log.read_text()
+        print(output)
+        return Outcome(self.process.returncode, output, self.results)
+
+
+class Lab:
+    def __init__(self, results):
+        self.results = results
+
+    def start(self, playbook, limit="tdx", *words, **settings):
+        """Keywords are settings without their prefix."""
+        given = {"profile": "smoke", "results": str(self.results), **settings}
+        extra = json.dumps({f"lab_{key}": value for key, value in given.items()})
+        argv = ["ansible-playbook", "-i", "inventories/sandbox", f"playbooks/{playbook}.yml", "-l", limit, "-e", extra]
+        return Playbook([*argv, *words], self.results)
+
+    def play(self, playbook, limit="tdx", *words, **settings):
+        return self.start(playbook, limit, *words, **settings).finish()
+
+
+def on(machine, script):
+    """What a script prints when run as root on a sandbox machine."""
+    ssh = ["ssh", "-F", STATE / "access/ssh_config", "-l", "lab", machine, "sudo -k -S -p '' bash -s"]
+    password = (STATE / "access/password").read_text().strip()
+    done = subprocess.run(ssh, input=f"{password}\n{script}\n", capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def leftovers(host):
+    """Guests, their files and locks; empty on a host that is at rest."""
+    return on(
+        host,
+        "virsh -c qemu:///system list --all --name; pgrep -a qemu-system; ls /var/lib/cvmlab/guests;"
+        "cat /run/cvmlab/holder 2>/dev/null; true",
+    )
