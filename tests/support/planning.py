@@ -55,8 +55,8 @@ def request(host="h1", experiments=("network",), known=None, **given):
     return planner.request(host, settings(**given), known or catalogue(), list(experiments), groups)
 
 
-def plan(host_facts=None, client=CLIENT, **given):
-    return planner.plan(request(**given), host_facts or facts(), client)
+def plan(host_facts=None, client_facts=CLIENT, **given):
+    return planner.plan(request(**given), host_facts or facts(), client_facts)
 
 
 def domain(guest, image="/images/base", key="AAAA"):

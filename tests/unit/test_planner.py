@@ -99,7 +99,7 @@ def test_what_a_host_cannot_do_is_refused(host, settings, message):
 
 def test_a_client_that_does_not_answer_is_refused():
     with pytest.raises(Refusal, match=r"c1 cannot be reached \(timed out\)"):
-        planning.planner.plan(request(client="c1"), facts(), {"unreachable": True, "msg": "timed out"})
+        plan(client="c1", client_facts={"unreachable": True, "msg": "timed out"})
 
 
 def test_a_sweep_or_a_changed_defining_parameter_shows_in_the_name():
