@@ -123,9 +123,13 @@ class Guest:
         if not key:
             raise self.failure("it showed no SSH host key")
         (self.dir / "known_hosts").write_text(f"guest {key}\n")
-        problem = self.shell().start(":", _ANSWER_LIMIT).wait(self.trouble).problem
-        if problem:
-            raise self.failure(f"it booted but does not answer on {self.spec['control']['bridge']}: ssh {problem}")
+        # The first try can inherit a failing ARP look-up from the guest that had this address before.
+        deadline = time.monotonic() + _ANSWER_LIMIT
+        while problem := self.shell().start(":", _ANSWER_LIMIT).wait(self.trouble).problem:
+            if self.trouble() or time.monotonic() > deadline:
+                bridge = self.spec["control"]["bridge"]
+                raise self.failure(self.trouble() or f"it booted but does not answer on {bridge}: ssh {problem}")
+            time.sleep(0.1)
 
     def from_outside(self) -> dict[str, Any]:
         """Evidence that the guest cannot give."""
