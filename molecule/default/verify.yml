@@ -39,7 +39,7 @@
           - --extra-vars=lab_profile=smoke
           - --extra-vars=lab_variants={{ variants | join(',') }}
           - --extra-vars=lab_cases=iperf3/tcp-128K
-          - --extra-vars={{ {'lab_results': folder.path} | to_json }}
+          - --extra-vars={{ dict(lab_results=folder.path) | to_json }}
       changed_when: true
 
     - name: Read the samples
