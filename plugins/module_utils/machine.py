@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _CPUS = Path("/sys/devices/system/cpu")
+_NODES = Path("/sys/devices/system/node")
+QEMU = "qemu-system-x86_64"
 _KVM_CHECK_EXTENSION, _KVM_CAP_VM_TYPES = 0xAE03, 235
 
 
@@ -65,6 +67,40 @@ def topology() -> list[dict[str, int]]:
     return cpus
 
 
+def l3_bytes() -> int | None:
+    """All L3 caches together."""
+    sizes = {read(cache / "shared_cpu_list"): read(cache / "size") for cache in _CPUS.glob("cpu[0-9]*/cache/index3")}
+    return sum(int(size[:-1]) * 1024 for size in sizes.values() if size[:-1].isdigit()) or None
+
+
+def nodes() -> list[dict[str, int]]:
+    """The NUMA nodes, each with its memory in bytes."""
+    found = []
+    for folder in _NODES.glob("node[0-9]*"):
+        total = re.search(r"MemTotal:\s+(\d+) kB", read(folder / "meminfo"))
+        found.append({"node": int(folder.name[4:]), "memory": int(total[1]) * 1024 if total else 0})
+    return sorted(found, key=lambda node: node["node"]) or [{"node": 0, "memory": meminfo("MemTotal")}]
+
+
+def nic_node(nic: str, links: Path = Path("/sys/class/net")) -> int | None:
+    """The NUMA node of a NIC, or of the first one beneath a bond or VLAN."""
+    if not nic:
+        return None
+    node = read(links / nic / "device/numa_node")
+    if node.isdigit():
+        return int(node)
+    lower = (nic_node(path.name.removeprefix("lower_"), links) for path in sorted((links / nic).glob("lower_*")))
+    return next((node for node in lower if node is not None), None)
+
+
+def is_guest() -> bool:
+    return "hypervisor" in cpuinfo("flags").split()
+
+
+def is_container() -> bool:
+    return any(Path(sign).exists() for sign in ("/run/systemd/container", "/run/.containerenv", "/.dockerenv"))
+
+
 def has_virtualisation() -> bool:
     return bool({"vmx", "svm"} & set(cpuinfo("flags").split()))
 
@@ -96,7 +132,12 @@ def package_versions(packages: list[str]) -> dict[str, str]:
     return {row[0]: row[2] for row in rows if row[1] == "installed"}
 
 
-def stack(firmware: str) -> dict[str, str]:
+def qemu_objects(emulator: str = QEMU) -> list[str]:
+    """Version numbers mislead on forks and backports, so the binary is asked what it has."""
+    return re.findall(r"^\s+(\S+)", output(emulator, "-object", "help"), re.MULTILINE)
+
+
+def stack(firmware: str, emulator: str = QEMU) -> dict[str, str]:
     """What runs the guests. A run is resumed only on the same."""
     digest = ""
     with suppress(OSError):
@@ -104,7 +145,7 @@ def stack(firmware: str) -> dict[str, str]:
     return {
         "kernel": os.uname().release,
         "cmdline": read("/proc/cmdline"),
-        "qemu": output("qemu-system-x86_64", "--version").partition("\n")[0],
+        "qemu": output(emulator, "--version").partition("\n")[0],
         "libvirt": output("virsh", "--version").strip(),
         "firmware": digest,
     }

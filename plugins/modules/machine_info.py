@@ -16,17 +16,30 @@ options:
   firmware:
     description: Path of the guest firmware. Without it the machine is a client, and only a client's facts are read.
     type: str
+  emulator:
+    description: The QEMU that runs the guests. By default, the one on the path.
+    type: str
+    default: ""
+  nic:
+    description: The measured NIC, whose NUMA node is wanted.
+    type: str
+    default: ""
 """
 
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.cvm.lab.plugins.module_utils import machine
+from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine
 
 
 def main() -> None:
     module = AnsibleModule(
-        {"packages": {"type": "list", "elements": "str", "default": []}, "firmware": {"type": "str"}},
+        {
+            "packages": {"type": "list", "elements": "str", "default": []},
+            "firmware": {"type": "str"},
+            "emulator": {"type": "str", "default": ""},
+            "nic": {"type": "str", "default": ""},
+        },
         supports_check_mode=True,
     )
     facts: dict[str, object] = {
@@ -34,14 +47,20 @@ def main() -> None:
         "tools": machine.package_versions(module.params["packages"]),
     }
     if module.params["firmware"]:
+        emulator = module.params["emulator"] or machine.QEMU
         facts.update(
             cpus=machine.topology(),
             memory=machine.meminfo("MemTotal"),
+            nodes=machine.nodes(),
+            nic_node=machine.nic_node(module.params["nic"]),
+            caches={"l3_bytes": machine.l3_bytes()},
             virtualisation=machine.has_virtualisation(),
             accel=machine.accel(),
             vm_types=machine.vm_types(),
             vhost_net=Path("/dev/vhost-net").exists(),
-            stack=machine.stack(module.params["firmware"]),
+            stack=machine.stack(module.params["firmware"], emulator),
+            qemu_objects=machine.qemu_objects(emulator),
+            **encryption.facts(),
         )
     module.exit_json(changed=False, **facts)
 

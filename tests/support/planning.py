@@ -31,6 +31,13 @@ def facts(cores=32, **given):
     return {
         "cpus": [{"cpu": i, "core": i, "socket": 0, "node": 0, "l3": 0} for i in range(cores)],
         "memory": 256 * GIB,
+        "nodes": [{"node": 0, "memory": 256 * GIB}],
+        "nic_node": None,
+        "caches": {"l3_bytes": 2**27},
+        "cbitpos": None,
+        "slots": {"sev": None, "sev_es": None, "tdx": None},
+        "qemu_objects": ["iothread", "sev-guest", "sev-snp-guest", "tdx-guest"],
+        "memory_encryption": {"baseline_encrypted": False, "detail": "TME is off"},
         "virtualisation": True,
         "accel": "kvm",
         "vm_types": 1,
