@@ -7,6 +7,9 @@ service_cgroup() { echo "$(cgroup_root)/$SLICE/$(service_unit "$1")"; }
 
 service_runs() { grep -qsx 'populated 1' "$(service_cgroup "$1")/cgroup.events"; }
 
+# The id, out here, of the machine's process 1.
+init_of() { head -n 1 "$(service_cgroup "$1")/payload/init.scope/cgroup.procs" 2>/dev/null; }
+
 processes_in() { find "$1" -name cgroup.procs -exec cat {} + 2>/dev/null | grep -vx 0; }
 
 remove_cgroup() {

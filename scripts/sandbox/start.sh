@@ -44,9 +44,6 @@ start_machine() {
     start_service "$machine" unshare --mount bash "$PWD/scripts/sandbox/boot.sh" "$STATE/machines/$machine" "$sockets"
 }
 
-# The id, out here, of the machine's process 1.
-init_of() { head -n 1 "$(service_cgroup "$1")/payload/init.scope/cgroup.procs" 2>/dev/null; }
-
 inside() { nsenter --target "$(init_of "$1")" --all -- "${@:2}"; }
 
 await_machine() {

@@ -63,6 +63,8 @@ class Playbook:
 
 
 class Lab:
+    inventory = "inventories/sandbox"
+
     def __init__(self, results):
         self.results = results
 
@@ -70,7 +72,7 @@ class Lab:
         """Keywords are settings without their prefix."""
         given = {"profile": "smoke", "results": str(self.results), **settings}
         extra = json.dumps({f"lab_{key}": value for key, value in given.items()})
-        argv = ["ansible-playbook", "-i", "inventories/sandbox", f"playbooks/{playbook}.yml", "-l", limit, "-e", extra]
+        argv = ["ansible-playbook", "-i", self.inventory, f"playbooks/{playbook}.yml", "-l", limit, "-e", extra]
         return Playbook([*argv, *words], self.results)
 
     def play(self, playbook, limit="tdx", *words, **settings):
