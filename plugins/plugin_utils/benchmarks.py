@@ -18,7 +18,7 @@ UNITS = ("s", "B/s", "bit/s", "1/s", "B", "%", "count", "index")
 SCRIPTS = ("setup", "serve", "ready", "warm", "run")
 MAX_BYTES = 2**20
 # What a case may say differently from its benchmark.
-_PER_CASE = (*SCRIPTS, "port", "parser", "metrics", "params", "seconds", "limit", "fresh")
+_PER_CASE = (*SCRIPTS, "port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk")
 _KEYS = (
     *("title", "experiment", "runs_on", "devices", "image", "packages", "programs", "driver_packages"),
     *(*_PER_CASE, "cases", "profiles"),
@@ -147,6 +147,12 @@ def _case_keys(prefix: str, given: Record) -> Record:
         case["port"] = values.whole(f"{prefix}port", given["port"], 1, 65535)
     if "parser" in given:
         case["parser"] = values.choice(f"{prefix}parser", "parser", given["parser"], TOOLS)
+    if "no_native" in given:
+        case["no_native"] = _text(f"{prefix}no_native", given["no_native"]).strip()
+        if len(case["no_native"].split()) == 1:
+            raise Refusal(f"{prefix}no_native must say why, as in 'it times the guest's boot'. Leave it out otherwise.")
+    if "disk" in given:
+        case["disk"] = values.choice(f"{prefix}disk", "use", given["disk"], ("blocks", "files"))
     if "fresh" in given:
         case["fresh"] = values.flag(f"{prefix}fresh", given["fresh"])
     case.update({key: values.duration(prefix + key, given[key]) for key in ("seconds", "limit") if key in given})
