@@ -11,8 +11,10 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible_collections.cvm.lab.plugins.module_utils.image_host import ImageError
 from ansible_collections.cvm.lab.plugins.module_utils.image_store import Image
+from ansible_collections.cvm.lab.plugins.plugin_utils import values
 from ansible_collections.cvm.lab.plugins.plugin_utils.image_cache import Cache
 from ansible_collections.cvm.lab.plugins.plugin_utils.image_recipe import Recipe, make_recipe, write_inputs
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 
 Result = dict[str, Any]
 
@@ -28,6 +30,7 @@ class ActionModule(ActionBase):
                 "cache": {"type": "path", "required": True},
                 "rebuild": {"type": "bool", "default": False},
                 "mirror": {"type": "str", "default": ""},
+                "free": {"type": "str", "default": "8G"},
                 "wanted": {"type": "dict"},
                 "packages": {"type": "raw"},
                 "files": {"type": "raw"},
@@ -40,15 +43,16 @@ class ActionModule(ActionBase):
         self._changed = False
         try:
             return steps[self._args["step"]]() | {"changed": self._changed}
-        except (ImageError, OSError) as error:
+        except (ImageError, Refusal, OSError) as error:
             return {"failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _find(self) -> Result:
         args = self._args
+        free = values.size_in_bytes("lab_image_free", args["free"])
         recipes = {
-            name: make_recipe(wanted or {}, args["packages"], args["files"], Path(args["guest_folder"]))
+            name: make_recipe(wanted or {}, args["packages"], args["files"], Path(args["guest_folder"]), free)
             for name, wanted in args["wanted"].items()
         }
         hashes = [recipe["hash"] for recipe in recipes.values()]

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, TypedDict
 
-from ansible_collections.cvm.lab.plugins.module_utils import image_build
+from ansible_collections.cvm.lab.plugins.module_utils import image_build, image_supplied
 from ansible_collections.cvm.lab.plugins.module_utils.image_host import SUITE, ImageError
 from ansible_collections.cvm.lab.plugins.module_utils.image_store import digest
+from ansible_collections.cvm.lab.plugins.plugin_utils import supplied_files
 
 _GUEST_FILES = {
     "console.sh": ("/usr/lib/cvmlab/", "0644"),
@@ -24,7 +25,7 @@ _GUEST_FILES = {
 }
 _MOUNTED_OVER = ("/dev", "/proc", "/run", "/sys", "/tmp", "/var/lock", "/var/run")
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[A-Za-z0-9.+:~-]+)?")
-_HEADER = "// cvmlab:"
+_SUPPLIED = ("name", "holds", "sha256")
 
 
 class Entry(TypedDict):
@@ -35,7 +36,9 @@ class Entry(TypedDict):
 
 class Program(TypedDict):
     name: str
+    script: bool
     flags: list[str]
+    source: list[str]
     build: list[str]
     run: list[str]
 
@@ -45,6 +48,8 @@ class Recipe(TypedDict):
     packages: list[str]
     programs: list[Program]
     entries: list[Entry]
+    supplied: list[dict[str, Any]]
+    free: int
 
 
 def package_names(value: Any) -> list[str]:
@@ -58,23 +63,35 @@ def package_names(value: Any) -> list[str]:
 
 
 def read_program(source: Path) -> Program:
-    """A C file may start with a line such as `// cvmlab: flags=-lssl -lm; build=libssl-dev; run=libssl3t64`."""
-    if source.suffix != ".c" or not source.is_file():
-        raise ImageError(f"The program {source} must be a C file on the controller.")
-    first = source.read_text(encoding="utf-8-sig", errors="replace").partition("\n")[0]
-    fields = {"flags": "", "build": "", "run": ""}
-    if first.startswith(_HEADER):
-        for field in filter(str.strip, first.removeprefix(_HEADER).split(";")):
+    """A C file, or a folder with a build.sh. Either may say `cvmlab: build=libssl-dev; run=libssl3t64` in a comment."""
+    script = source.is_dir()
+    file = source / "build.sh" if script else source
+    if not file.is_file() or not (script or source.suffix == ".c"):
+        raise ImageError(f"The program {source} must be a C file, or a folder with a build.sh, on the controller.")
+    lines = file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    header, first = ("# cvmlab:", "source") if script else ("// cvmlab:", "flags")
+    fields = {first: "", "build": "", "run": ""}
+    for number, line in enumerate(lines[: 10 if script else 1], 1):
+        for field in filter(str.strip, line.removeprefix(header).split(";") if line.startswith(header) else []):
             key, equals, value = field.partition("=")
             if key.strip() not in fields or not equals:
-                raise ImageError(f"{source}, line 1: {field.strip()!r} must start with flags=, build= or run=.")
-            fields[key.strip()] = value
+                raise ImageError(f"{file}, line {number}: {field.strip()!r} must start with {first}=, build= or run=.")
+            fields[key.strip()] += f" {value}"
     return Program(
-        name=source.stem,
-        flags=shlex.split(fields["flags"]),
+        name=source.name if script else source.stem,
+        script=script,
+        flags=shlex.split(fields.get("flags", "")),
+        source=package_names(fields.get("source")),
         build=package_names(fields["build"]),
         run=package_names(fields["run"]),
     )
+
+
+def _program_entries(source: Path) -> Iterator[Entry]:
+    for path in [source, *(_walk(source) if source.is_dir() else [])]:
+        if "__pycache__" not in path.parts:  # pip adds these to an installed collection
+            mode = 0o755 if path.is_dir() else 0o644
+            yield Entry(src=str(path), name=f"programs/{path.relative_to(source.parent)}", mode=mode)
 
 
 def _mode(value: Any) -> int:
@@ -128,26 +145,30 @@ def _content(path: Path) -> str:
     return "folder" if path.is_dir() else digest(path)
 
 
-def _hash(packages: list[str], entries: list[Entry]) -> str:
-    contents = [(entry["name"], entry["mode"], _content(Path(entry["src"]))) for entry in entries]
-    inputs = [SUITE, digest(Path(image_build.__file__)), packages, contents]
+def _hash(recipe: Recipe) -> str:
+    contents = [(entry["name"], entry["mode"], _content(Path(entry["src"]))) for entry in recipe["entries"]]
+    code = [digest(Path(module.__file__ or "")) for module in (image_build, image_supplied)]
+    supplied = [[item[key] for key in _SUPPLIED] for item in recipe["supplied"]]
+    inputs = [SUITE, code, recipe["packages"], contents, supplied, recipe["free"]]
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
 
 
-def make_recipe(wanted: Mapping[str, Any], packages: Any, files: Any, guest_folder: Path) -> Recipe:
+def make_recipe(wanted: Mapping[str, Any], packages: Any, files: Any, guest_folder: Path, free: int = 8 << 30) -> Recipe:
     """One item of image_wanted, with the user's packages and files."""
-    if unknown := sorted(set(wanted) - {"packages", "programs"}):
-        raise ImageError(f"image_wanted: an image takes packages and programs, not {', '.join(unknown)}.")
+    if unknown := sorted(set(wanted) - {"packages", "programs", "supplied"}):
+        raise ImageError(f"image_wanted: an image takes packages, programs and supplied, not {', '.join(unknown)}.")
     if not isinstance(files or [], list):
         raise ImageError("lab_image_files must be a list, as in [{src: tool, dest: /opt/tool}].")
     sources = sorted({Path(path).resolve() for path in wanted.get("programs") or []}, key=lambda path: path.name)
     programs = [read_program(source) for source in sources]
     libraries = [package for program in programs for package in program["run"]]
+    supplied = [dict(item) for item in wanted.get("supplied") or []]
+    libraries += [package for item in supplied for package in item["packages"]]
     names = sorted({*package_names(wanted.get("packages")), *package_names(packages), *libraries})
 
     ours = [{"src": guest_folder / name, "dest": dest, "mode": mode} for name, (dest, mode) in _GUEST_FILES.items()]
     entries = [entry for item in [*ours, *(files or [])] for entry in file_entries(item)]
-    entries += [Entry(src=str(source), name=f"programs/{source.name}", mode=0o644) for source in sources]
+    entries += [entry for source in sources for entry in _program_entries(source)]
     unique: dict[str, Entry] = {}
     for entry in entries:
         other = unique.setdefault(entry["name"], entry)
@@ -155,7 +176,9 @@ def make_recipe(wanted: Mapping[str, Any], packages: Any, files: Any, guest_fold
             place = entry["name"].removeprefix("root")
             raise ImageError(f"Both {other['src']} and {entry['src']} would become {place}. Keep one of them.")
     entries = [unique[name] for name in sorted(unique)]
-    return Recipe(hash=_hash(names, entries), packages=names, programs=programs, entries=entries)
+    recipe = Recipe(hash="", packages=names, programs=programs, entries=entries, supplied=supplied, free=free)
+    recipe["hash"] = _hash(recipe)
+    return recipe
 
 
 def write_inputs(recipe: Recipe, archive: Path) -> None:
@@ -175,5 +198,7 @@ def write_inputs(recipe: Recipe, archive: Path) -> None:
                 member.size = path.stat().st_size
                 with path.open("rb") as file:
                     tar.addfile(member, file)
-    if _hash(recipe["packages"], recipe["entries"]) != recipe["hash"]:
+        for item in recipe["supplied"]:
+            supplied_files.pack(item, tar)
+    if _hash(recipe) != recipe["hash"]:
         raise ImageError("A file of the image changed during the run. Run again.")

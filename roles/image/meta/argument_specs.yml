@@ -10,4 +10,5 @@ argument_specs:
         type: dict
         required: true
         description: >-
-          Maps an image's name to its packages (Debian's) and programs (absolute paths of C files on the controller).
+          Maps an image's name to its packages (Debian's), programs (absolute paths of C files and build folders on the
+          controller) and supplied (as the planner settles lab_supplied).

@@ -14,6 +14,7 @@
         wanted: "{{ image_wanted }}"
         packages: "{{ lab_image_packages }}"
         files: "{{ lab_image_files }}"
+        free: "{{ lab_image_free }}"
         guest_folder: "{{ lab_root }}/files/guest"
       register: image_search
 
@@ -25,7 +26,7 @@
       when: image_search.found is defined
 
     # In turn, so that the first host builds, and the next one only if that fails.
-    - name: Build missing images, about a minute each
+    - name: Build missing images
       cvm.lab.image_step:
         step: build
         found: "{{ image_search.found }}"

@@ -1,0 +1,30 @@
+"""Action: give a host or client a supplied program, unless it has that already."""
+
+import tarfile
+import tempfile
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible_collections.cvm.lab.plugins.plugin_utils import supplied_files
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, args = self.validate_argument_spec({"item": {"type": "dict", "required": True}})
+        shell = self._connection._shell
+        try:
+            result: dict[str, Any] = self._execute_module("cvm.lab.supplied_tool", args, task_vars=task_vars)
+            if result.get("failed") or result["present"]:
+                return result
+            with tempfile.NamedTemporaryFile() as file:
+                with tarfile.open(file.name, "w") as tar:
+                    supplied_files.pack(args["item"], tar)
+                remote = shell.join_path(shell.tmpdir or self._make_tmp_path(), "supplied.tar")
+                args["archive"] = self._transfer_file(file.name, remote)
+            return self._execute_module("cvm.lab.supplied_tool", args, task_vars=task_vars)
+        except (Refusal, OSError) as error:
+            return {"failed": True, "msg": str(error)}
+        finally:
+            self._remove_tmp_path(shell.tmpdir)
