@@ -123,13 +123,26 @@ class ActionModule(LabAction):
         requests = self._requests()
         entries = self._plans(requests)
         self._joined(entries)
-        if self.only_plan:
+        if not any(entry["plan"]["setups"] for entry in entries.values()):
+            self.only_plan = True
+            skipped = {f"Skipped {s['what']}: {s['why']}": None for e in entries.values() for s in e["plan"]["skipped"]}
+            self.say("\n".join([*skipped, "Everything that was chosen is skipped. Nothing was built or measured."]))
+        elif self.only_plan:
             self.say(outline.describe(entries, self.run_folder, self.seed))
         images = {
-            host: benchmarks.images(requests[host].benchmarks, (s["image"] for s in entry["plan"]["setups"].values()))
+            host: {s["image"]: requests[host].images[s["image"]] for s in entry["plan"]["setups"].values()}
             for host, entry in entries.items()
         }
-        return {"images": images, "tools": self._missing_tools(requests, entries), "only_plan": self.only_plan}
+        supplied = {
+            host: [
+                {"machine": machine, "program": program}
+                for machine in filter(None, (host, entry["plan"]["client"]))
+                for program in requests[host].supply.driver
+            ]
+            for host, entry in entries.items()
+        }
+        tools = self._missing_tools(requests, entries)
+        return {"images": images, "tools": tools, "supplied": supplied, "only_plan": self.only_plan}
 
     def _missing_tools(self, requests: dict[str, planner.Request], entries: dict[str, Record]) -> Record:
         """By host, the packages that it is to install on itself and on its client. One host does a shared client."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS
-from ansible_collections.cvm.lab.plugins.plugin_utils import devices, values
+from ansible_collections.cvm.lab.plugins.plugin_utils import devices, supplied, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Problems, Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -21,7 +21,7 @@ MAX_BYTES = 2**20
 _PER_CASE = (*SCRIPTS, "port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk")
 _KEYS = (
     *("title", "experiment", "runs_on", "devices", "image", "packages", "programs", "driver_packages"),
-    *(*_PER_CASE, "cases", "profiles"),
+    *(*_PER_CASE, *supplied.KEYS, "cases", "profiles"),
 )
 _METRIC_KEYS = ("better", "from", "regex", "json", "unit", "scale", "optional")
 
@@ -87,7 +87,7 @@ def _benchmark(path: Path, given: Record) -> Record:
     packages = _packages("packages", given.get("packages"))
     programs = [(path.parent / source).resolve() for source in values.words("programs", given.get("programs"))]
     for source in programs:
-        if not source.is_file():
+        if not source.exists():
             raise Refusal(f"programs: {source} does not exist. Paths are relative to the benchmark file.")
     runs_on = values.choice("runs_on", "place", given.get("runs_on", "guest"), ("guest", "client"))
     family = given.get("devices", "network" if runs_on == "client" else "")
@@ -105,10 +105,13 @@ def _benchmark(path: Path, given: Record) -> Record:
         "runs_on": runs_on,
         "devices": family and values.choice("devices", "family", family, devices.FAMILIES),
         # With an image of its own, a new benchmark does not change the guests of runs that are under way.
-        "image": values.name("image", given.get("image", name if packages or programs else "base")),
+        "image": values.name(
+            "image", given.get("image", name if packages or programs or "supplied" in given else "base")
+        ),
         "packages": packages,
         "programs": [str(source) for source in programs],
         "driver_packages": _packages("driver_packages", given.get("driver_packages")),
+        **supplied.needs(given),
         "common": common,
         "cases": cases,
         "profiles": {profile: _profile(profile, profiles.get(profile), cases) for profile in PROFILES},

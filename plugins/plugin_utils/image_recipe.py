@@ -153,7 +153,9 @@ def _hash(recipe: Recipe) -> str:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
 
 
-def make_recipe(wanted: Mapping[str, Any], packages: Any, files: Any, guest_folder: Path, free: int = 8 << 30) -> Recipe:
+def make_recipe(
+    wanted: Mapping[str, Any], packages: Any, files: Any, guest_folder: Path, free: int = 8 << 30
+) -> Recipe:
     """One item of image_wanted, with the user's packages and files."""
     if unknown := sorted(set(wanted) - {"packages", "programs", "supplied"}):
         raise ImageError(f"image_wanted: an image takes packages, programs and supplied, not {', '.join(unknown)}.")

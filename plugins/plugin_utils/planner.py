@@ -7,7 +7,7 @@ schedule.py gives the order. So a plan's size does not depend on the number of r
 from __future__ import annotations
 
 import ipaddress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
 from ansible_collections.cvm.lab.plugins.plugin_utils import (
@@ -18,6 +18,7 @@ from ansible_collections.cvm.lab.plugins.plugin_utils import (
     pinning,
     probes,
     sizes,
+    supplied,
     values,
     variants,
 )
@@ -45,6 +46,7 @@ class Request:
     compare: list[list[str]]
     probes: list[str]
     policy: Record
+    supply: supplied.Supply = field(default_factory=supplied.Supply)
 
     @property
     def remote(self) -> bool:
@@ -56,7 +58,11 @@ class Request:
 
     @property
     def images(self) -> dict[str, Record]:
-        return benchmarks.images(self.benchmarks, (benchmark["image"] for benchmark in self.used))
+        recipes = benchmarks.images(self.benchmarks, (benchmark["image"] for benchmark in self.used))
+        for image, programs in self.supply.images.items():
+            if programs and image in recipes:
+                recipes[image]["supplied"] = programs
+        return recipes
 
     @property
     def driver_packages(self) -> list[str]:
@@ -85,6 +91,8 @@ def request(
         asked.devices = _distinct([devices.resolve(n) for n in values.words("lab_devices", settings["lab_devices"])])
     with problems.caught():
         asked.cases = cases.choose(catalogue, experiments, asked.profile, settings)
+    with problems.caught():
+        asked.supply = supplied.settle(settings, catalogue, asked.cases)
     with problems.caught():
         asked.clients = _clients(asked, groups)
     with problems.caught():
@@ -209,7 +217,7 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         "probes": asked.probes,
         "cases": asked.cases,
         "setups": setups,
-        "skipped": [],
+        "skipped": [*asked.supply.skipped],
     }
 
 

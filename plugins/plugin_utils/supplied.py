@@ -48,7 +48,7 @@ def settle(settings: Record, benchmarks: dict[str, Record], cases: dict[str, Rec
     for name in dict.fromkeys(case["benchmark"] for case in cases.values()):
         benchmark = benchmarks[name]
         own = [key for key, case in cases.items() if case["benchmark"] == name]
-        if lacking := [need for key in KEYS for need in benchmark[key] if need not in offers]:
+        if lacking := sorted({need for key in KEYS for need in benchmark[key]} - set(offers)):
             why = f"set {' and '.join(f'lab_supplied.{need}' for need in lacking)}, as docs/supplied.md describes"
             supply.skipped += [{"what": key, "why": why} for key in own if cases.pop(key)]
             continue

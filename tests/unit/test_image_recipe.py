@@ -110,9 +110,8 @@ def test_only_the_libraries_of_a_program_enter_the_image(tmp_path):
     source.write_bytes(b"\xef\xbb\xbf// cvmlab: flags=-DN=2 -lssl; build=libssl-dev; run=libssl3t64;\r\nint x;\r\n")
     result = recipe({"programs": [str(source)]})
     assert result["packages"] == ["libssl3t64"]
-    assert result["programs"] == [
-        {"name": "load", "flags": ["-DN=2", "-lssl"], "build": ["libssl-dev"], "run": ["libssl3t64"]}
-    ]
+    fields = {"flags": ["-DN=2", "-lssl"], "source": [], "build": ["libssl-dev"], "run": ["libssl3t64"]}
+    assert result["programs"] == [{"name": "load", "script": False, **fields}]
 
 
 def test_an_unknown_field_in_a_program_is_refused(tmp_path):

@@ -70,6 +70,12 @@ argument_specs:
       lab_image_rebuild:
         type: bool
         description: Build the images again, to pick up newer packages.
+      lab_image_free:
+        type: str
+        description: Free space on a guest's root disk, such as 8G.
+      lab_supplied:
+        type: raw
+        description: Programs that Debian lacks, by name, each with src (a path or URL), checksum and packages.
 
       # Experiments. These are raw, as the planner checks them and can name the nearest right value.
       lab_profile:

@@ -20,6 +20,10 @@
       ansible.builtin.include_tasks: tools.yml
       when: plan_draft.tools | length > 0
 
+    - name: Install supplied load tools
+      ansible.builtin.include_tasks: supplied.yml
+      when: plan_draft.supplied[inventory_hostname] | length > 0
+
     - name: Get the images ready
       ansible.builtin.include_role:
         name: cvm.lab.image
