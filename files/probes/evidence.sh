@@ -31,7 +31,29 @@ echo "vcpus=$(nproc)"
 show cpuidle.driver "$cpuidle/current_driver"
 show cpuidle.governor "$cpuidle/current_governor_ro"
 show cpuidle.polls /sys/devices/system/cpu/cpu0/cpuidle/state0/usage
+show haltpoll.ns /sys/module/haltpoll/parameters/guest_halt_poll_ns
+show swiotlb.slots /sys/kernel/debug/swiotlb/io_tlb_nslabs
+
+show sev.vmpl /sys/devices/system/cpu/sev/vmpl
+[[ $(</proc/meminfo) =~ Unaccepted:\ +([0-9]+) ]] && echo "unaccepted_kib=${BASH_REMATCH[1]}"
+cpuinfo=$(</proc/cpuinfo)
+for flag in tdx_guest svsm; do
+  if [[ $cpuinfo =~ [[:space:]]${flag}[[:space:]] ]]; then echo "flag.$flag=1"; else echo "flag.$flag=0"; fi
+done
+# SEV_STATUS, which a host cannot forge for an encrypted guest. Most plain guests have no such register.
+if [[ -e /dev/cpu/0/msr ]] || modprobe msr; then
+  status=$(dd if=/dev/cpu/0/msr bs=8 count=1 skip=$((0xC0010131)) iflag=skip_bytes 2>/dev/null | od -An -tu8)
+  status=${status// /}
+  [[ -r /dev/cpu/0/msr ]] && echo "sev.status=${status:-absent}"
+fi
+
 if log=$(dmesg); then
+  if [[ $log =~ Memory\ Encryption\ Features\ active:\ ([[:print:]]*) ]]; then
+    echo "encryption=${BASH_REMATCH[1]}"
+  elif [[ $log == *"Linux version"* ]]; then
+    # Only a log that still has its first line shows that nothing was said.
+    echo encryption=none
+  fi
   echo "idle.poll_messages=$(grep -c 'using polling idle threads' <<<"$log")"
   if [[ $log =~ x2apic(:)?\ enabled ]]; then echo apic=x2apic; else echo apic=xapic; fi
 fi

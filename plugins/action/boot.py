@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from functools import cached_property
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import proof, schedule, store
+from ansible_collections.cvm.lab.plugins.plugin_utils import launch_errors, proof, schedule, store
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, Unreachable, describe
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
@@ -114,6 +114,8 @@ class ActionModule(LabAction):
             for name, text in files.items():
                 store.replace(folder / name, chunks=[text])
         if cause and cause != give_up:
+            if stage in ("start", "boot"):
+                cause = launch_errors.explain(cause, *(text for name, text in files.items() if "qemu" in name))
             self.say(campaign.fail(stage, cause, files), "red")
         campaign.state["boot"] = None
         campaign.save()

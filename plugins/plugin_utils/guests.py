@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
-from ansible_collections.cvm.lab.plugins.plugin_utils import values, variants
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, values, variants
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 # A panic resets the guest at once, and the domain turns a reset into the end of QEMU.
@@ -20,6 +20,46 @@ def _nic(bridge: str, subnet: str, index: int) -> Record:
     }
 
 
+def _machine(variant: Record, facts: Record) -> Record:
+    """All that a confidential guest and its twin have in common."""
+    chosen = variant["settings"]
+    # Where the confidential kind cannot run there is nothing to match, and its CPU model may not exist.
+    matched = facts["accel"] == "kvm" and kinds.offered(variant["shape"], facts)
+    shape = kinds.SHAPES[variant["shape"] if matched else "plain"]
+    cpu = chosen["cpu"] or (shape.cpu if facts["accel"] == "kvm" else "maximum")
+    features = chosen["cpu_features"]
+    return {
+        "cpu": cpu,
+        "cpu_features": (kinds.AVX512 if cpu == "EPYC-v4" else []) if features is None else features,
+        "loader": shape.loader,
+        "memory_backing": chosen["memory_backing"] or shape.memory_backing,
+        "locked": shape.locked,
+        "prealloc": chosen["prealloc"],
+        "split_irqchip": shape.split_irqchip,
+        "pmu_and_hpet": shape.pmu_and_hpet,
+    }
+
+
+def _security(variant: Record, facts: Record) -> Record:
+    """Empty for a plain guest."""
+    kind, chosen = kinds.CONFIDENTIAL.get(variant["kind"]), variant["settings"]
+    if not kind:
+        return {}
+    security = {"type": kind.security, "policy": chosen["policy"] or kind.policy}
+    if kind.security == "tdx":
+        socket = chosen["quote_socket"]
+        vsock = socket.split(":")[1:] if socket.startswith("vsock:") else []
+        return {**security, "quote_path": socket if socket.startswith("/") else "", "quote_vsock": vsock}
+    # Without either, libvirt reads the C-bit from the host itself.
+    security.update(cbitpos=chosen["cbitpos"] or facts["cbitpos"], measured=chosen["measured"])
+    if variant["kind"] == "svsm":
+        # QEMU reads a doubled comma as a comma of the value.
+        igvm = f"igvm-cfg,id=igvm0,file={chosen['igvm'].replace(',', ',,')}"
+        machine = "igvm-cfg=igvm0" + (",device-plane=2" if chosen["device_plane"] else "")
+        security["igvm_arguments"] = ["-object", igvm, "-machine", machine]
+    return security
+
+
 def describe(index: int, setup: Record, cpus: Record, facts: Record, settings: Record) -> Record:
     name, size, variant = f"g{index + 1}", setup["size"], setup["variant"]
     control = _nic(settings["lab_control_bridge"], settings["lab_control_subnet"], index)
@@ -34,12 +74,14 @@ def describe(index: int, setup: Record, cpus: Record, facts: Record, settings: R
         "domain": f"cvmlab-{name}",
         "dir": f"{settings['lab_home']}/guests/{name}",
         "accel": facts["accel"],
-        "firmware": settings["lab_firmware"],
+        "firmware": variant["settings"]["firmware"] or settings["lab_firmware"],
+        "machine": _machine(variant, facts),
+        "security": _security(variant, facts),
         "vcpus": size["vcpus"],
         "memory": size["memory"],
         "cpus": cpus,
         # Without this, virtio goes round the guest's DMA layer and nothing is bounced.
-        "iommu": variant["settings"]["swiotlb"],
+        "iommu": variants.bounces(variant),
         "control": control,
         "link": link,
         "arguments": [

@@ -117,7 +117,7 @@ def _variants(settings: Record) -> list[Record]:
     problems.refuse()
     if not chosen:
         raise Refusal("lab_variants is empty. Name at least one, as in -e lab_variants=vm,cvm.")
-    return _distinct(chosen)
+    return _distinct(variants.with_twins(chosen, settings))
 
 
 def _pairs(settings: Record, chosen: list[Record]) -> list[list[str]]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+from ansible_collections.cvm.lab.plugins.plugin_utils import proof_of_mode
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import GIB, MIB, Record
 from ansible_collections.cvm.lab.plugins.plugin_utils.wording import count
 
 _ACCESS_PLATFORM = 33
+_SWIOTLB_SLOT = 2048
 Claim = tuple[str, str, bool]  # what is claimed, what was seen, whether it holds
 
 
@@ -20,9 +22,11 @@ def judge(setup: Record, guest: Record, inside: dict[str, str], outside: Record)
     """`inside` comes from the guest, `outside` from the host's view of its QEMU."""
     chosen = setup["variant"]["settings"]
     claims = [
+        *proof_of_mode.claims(setup["variant"]["kind"], guest, inside, outside),
+        *_memory(chosen, guest, inside, outside),
         *_size(guest, inside, outside),
         *_bouncing("the measured NIC", "link", guest["iommu"], inside),
-        *_idling(chosen["idle"], inside),
+        *_idling(chosen, inside),
         *_link(guest["link"], inside, outside),
     ]
     return [{"claim": claim, "seen": seen, "holds": holds} for claim, seen, holds in claims]
@@ -43,6 +47,24 @@ def _size(guest: Record, inside: dict[str, str], outside: Record) -> Iterator[Cl
         yield "each vCPU is pinned as planned", f"on {seen}", seen == [[cpu] for cpu in guest["cpus"]["vcpus"]]
 
 
+def _memory(chosen: Record, guest: Record, inside: dict[str, str], outside: Record) -> Iterator[Claim]:
+    if chosen["prealloc"]:
+        holds = any('"prealloc":true' in word or word == "-mem-prealloc" for word in outside["argv"])
+        yield "its memory is preallocated", f"QEMU was {'' if holds else 'not '}told to", holds
+    unaccepted = _number(inside, "unaccepted_kib")
+    seen = f"{unaccepted >> 10} MiB unaccepted" if unaccepted >= 0 else "the kernel does not count unaccepted memory"
+    if chosen["accept"] == "eager":
+        yield "all memory was accepted at boot", seen, unaccepted == 0
+    # The firmware itself accepts what lies below 4 GiB.
+    if chosen["accept"] == "lazy" and guest["memory"] > 4 * GIB:
+        yield "memory is accepted on first use", seen, unaccepted > 0
+    if chosen["swiotlb_size"] and guest["iommu"]:
+        wanted, pool = chosen["swiotlb_size"], _number(inside, "swiotlb.slots") * _SWIOTLB_SLOT
+        # The kernel rounds the pool up to a power of two.
+        seen = f"{pool / MIB:g} MiB" if pool > 0 else "its size cannot be read"
+        yield f"the bounce pool has {wanted / MIB:g} MiB", seen, wanted - _SWIOTLB_SLOT < pool < 2 * wanted
+
+
 def _bouncing(device: str, key: str, wanted: bool, inside: dict[str, str]) -> Iterator[Claim]:
     """Only bounces that the kernel traces for this very device count, as the root disk has its own."""
     bounced, moved = _number(inside, f"{key}.bounced"), _number(inside, f"{key}.moved")
@@ -58,7 +80,8 @@ def _bouncing(device: str, key: str, wanted: bool, inside: dict[str, str]) -> It
         yield f"{device} uses no bounce buffers", seen, moved > 0 and bounced == 0
 
 
-def _idling(idle: str, inside: dict[str, str]) -> Iterator[Claim]:
+def _idling(chosen: Record, inside: dict[str, str]) -> Iterator[Claim]:
+    idle = chosen["idle"]
     driver, governor = inside.get("cpuidle.driver", "unknown"), inside.get("cpuidle.governor", "unknown")
     polling = _number(inside, "idle.poll_messages")
     seen = f"cpuidle driver {driver}, governor {governor}, idle=poll {'on' if polling > 0 else 'off'}"
@@ -67,6 +90,9 @@ def _idling(idle: str, inside: dict[str, str]) -> Iterator[Claim]:
     elif idle == "haltpoll":
         polls = _number(inside, "cpuidle.polls")
         yield "haltpoll is active", f"{seen}, {max(polls, 0)} polls", driver == governor == "haltpoll" and polls > 0
+        if chosen["haltpoll_ns"]:
+            interval, seen = chosen["haltpoll_ns"], f"{inside.get('haltpoll.ns', 'unknown')} ns"
+            yield f"haltpoll polls for up to {interval} ns", seen, _number(inside, "haltpoll.ns") == interval
     else:
         yield "idle vCPUs halt", seen, polling == 0 and driver not in ("haltpoll", "unknown")
 

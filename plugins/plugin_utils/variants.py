@@ -2,58 +2,184 @@
 
 from __future__ import annotations
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import values
-from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
+import re
+
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, values, variant_settings
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal, unknown
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import GIB, MIB, Record
 
-KINDS = ("vm", "sev", "sev_es", "snp", "svsm", "tdx")
-DEFAULTS: Record = {"swiotlb": False, "idle": "halt"}
+KINDS = ("vm", *kinds.CONFIDENTIAL)
 MODIFIERS: dict[str, Record] = {
     "swiotlb": {"swiotlb": True},
     "poll": {"idle": "poll"},
     "hpoll": {"idle": "haltpoll"},
+    "prealloc": {"prealloc": True},
+    "lazy": {"accept": "lazy"},
+    "eager": {"accept": "eager"},
 }
-# Bits of KVM_CAP_VM_TYPES.
-_VM_TYPE = {"sev": 2, "sev_es": 3, "snp": 4, "svsm": 4, "tdx": 5}
+_CLASHES = {
+    ("poll", "hpoll"): "idle=poll keeps haltpoll from starting",
+    ("lazy", "eager"): "memory is accepted either at boot or on first use",
+}
+_TWIN = "vm_"
 _SWIOTLB_SLOT = 2048
 
 
 def resolve(text: str, settings: Record) -> Record:
+    """`shape` in the record names the machine that the variant shares with its twin."""
     head, *tail = (part.strip() for part in text.split("+"))
-    kind = values.choice("lab_variants", "variant", head, [*KINDS, "cvm"])
-    kind = settings["lab_technology"] if kind == "cvm" else kind
+    variant = _unmodified(head, settings)
+    where = f"lab_variants: '{text}'"
     given = {values.choice(f"lab_variants, in '{text}'", "modifier", word, MODIFIERS) for word in tail}
-    if {"poll", "hpoll"} <= given:
-        raise Refusal(f"lab_variants: '{text}' cannot work, as idle=poll keeps haltpoll from starting. Pick one.")
+    for pair, why in _CLASHES.items():
+        if set(pair) <= given:
+            raise Refusal(f"{where} cannot work, as {why}. Pick one.")
     modifiers = [word for word in MODIFIERS if word in given]
-    name = "+".join([kind, *modifiers])
-    chosen = dict(DEFAULTS)
-    for word in modifiers:
-        chosen.update(MODIFIERS[word])
-    return {"name": name, "kind": kind, "settings": chosen, "baseline": "" if name == "vm" else "vm"}
+    changes = {key: value for word in modifiers for key, value in MODIFIERS[word].items()}
+    _check_applies(where, changes, variant["kind"])
+    baseline = variant["baseline"] or (variant["name"] if modifiers else "")
+    if variant["kind"] != "vm" and "prealloc" in given and "prealloc" not in baseline.split("+"):
+        baseline = resolve(f"{baseline}+prealloc", settings)["name"]
+    name = "+".join([variant["name"], *modifiers])
+    return _checked(where, {**override(variant, changes), "name": name, "baseline": baseline})
+
+
+def with_twins(chosen: list[Record], settings: Record) -> list[Record]:
+    """Whoever asks for `vm` wants a comparison, so each variant gets the baseline that is fair to it."""
+    names = {variant["name"] for variant in chosen}
+    missing = dict.fromkeys(v["baseline"] for v in chosen if v["baseline"] and v["baseline"] not in names)
+    return chosen + [resolve(name, settings) for name in missing if "vm" in names]
+
+
+def override(variant: Record, changes: Record) -> Record:
+    """The variant under the same name, with those of variant_settings.read's values that apply to its kind."""
+    fitting = {key: value for key, value in changes.items() if variant_settings.applies(key, variant["kind"])}
+    return {**variant, "settings": {**variant["settings"], **fitting}}
+
+
+def _definitions(settings: Record) -> Record:
+    defined = values.mapping("lab_variant_definitions", settings["lab_variant_definitions"])
+    for name in defined:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", name):
+            raise Refusal(f"lab_variant_definitions: '{name}' cannot be a name. Use up to 40 letters, digits and _ . -")
+        if name.lower() in (*KINDS, "cvm") or name.lower().startswith(_TWIN):
+            raise Refusal(f"lab_variant_definitions: '{name}' is taken, by a kind or for a plain twin. Rename it.")
+    return defined
+
+
+def _unmodified(head: str, settings: Record) -> Record:
+    defined = _definitions(settings)
+    if head in (*KINDS, "cvm"):
+        variant = _of_kind(head, settings)
+    elif head in defined:
+        variant = _defined(head, defined[head], settings)
+    elif head.startswith(_TWIN) and head.removeprefix(_TWIN) in (*kinds.CONFIDENTIAL, "cvm", *defined):
+        return _twin(_unmodified(head.removeprefix(_TWIN), settings), settings)
+    else:
+        raise unknown("lab_variants", "variant", head, [*KINDS, "cvm", *defined])
+    if not variant["baseline"] and variant["name"] != "vm":
+        variant["baseline"] = _twin(variant, settings)["name"] if variant["kind"] in kinds.CONFIDENTIAL else "vm"
+    return variant
+
+
+def _of_kind(word: str, settings: Record) -> Record:
+    technology = settings["lab_technology"]
+    kind = technology if word == "cvm" else word
+    shape = kinds.CONFIDENTIAL[kind].shape if kind in kinds.CONFIDENTIAL else technology
+    common = variant_settings.read("lab_variant_settings", settings["lab_variant_settings"])
+    if kind in ("sev", "sev_es"):
+        # Their policy has other bits than that of the host's own kind.
+        common.pop("policy", None)
+    variant = {"name": kind, "kind": kind, "shape": shape, "settings": variant_settings.defaults(), "baseline": ""}
+    return override(variant, common)
+
+
+def _defined(name: str, given: object, settings: Record) -> Record:
+    where = f"lab_variant_definitions.{name}"
+    own = values.mapping(where, given, ("kind", "baseline", *variant_settings.SETTINGS))
+    if values.is_unset(own.get("kind")):
+        raise Refusal(f"{where} needs a kind, as in {{kind: cvm, idle: haltpoll}}.")
+    variant = _of_kind(values.choice(f"{where}.kind", "kind", own.pop("kind"), [*KINDS, "cvm"]), settings)
+    baseline = own.pop("baseline", None)
+    changes = variant_settings.read(where, own)
+    _check_applies(where, changes, variant["kind"])
+    variant = {**override(variant, changes), "name": name}
+    if not values.is_unset(baseline):
+        # Baselines may name each other, so only one step is followed.
+        defined = _definitions(settings)
+        without = {key: {**values.mapping(where, one), "baseline": None} for key, one in defined.items()}
+        try:
+            variant["baseline"] = resolve(str(baseline), {**settings, "lab_variant_definitions": without})["name"]
+        except Refusal as refusal:
+            raise Refusal(str(refusal).replace("lab_variants", f"{where}.baseline")) from None
+        if variant["baseline"] == name:
+            raise Refusal(f"{where}.baseline names the variant itself. Name another, or leave it out.")
+    return variant
+
+
+def _twin(variant: Record, settings: Record) -> Record:
+    """`vm` if that is the same machine already."""
+    plain = _of_kind("vm", settings)
+    twin = override(plain, {key: variant["settings"][key] for key in variant_settings.SHARED})
+    twin["shape"] = variant["shape"]
+    stem = "sev" if variant["name"] == "sev_es" else variant["name"]
+    return plain if twin == plain else {**twin, "name": _TWIN + stem}
+
+
+def _check_applies(where: str, changes: Record, kind: str) -> None:
+    for key in changes:
+        if not variant_settings.applies(key, kind):
+            fitting = ", ".join(variant_settings.SETTINGS[key].kinds)
+            raise Refusal(f"{where} cannot work, as the setting {key} is for {fitting}, not for {kind}. Drop it.")
+
+
+def _checked(where: str, variant: Record) -> Record:
+    kind, chosen = variant["kind"], variant["settings"]
+    if chosen["policy"]:
+        kinds.check_policy(where, kind, chosen["policy"])
+    if kind == "tdx" and chosen["cpu"] not in ("", kinds.PASSTHROUGH):
+        raise Refusal(f"{where} cannot work, as QEMU gives a TDX guest no other cpu than {kinds.PASSTHROUGH}.")
+    if kind == "svsm" and not chosen["igvm"]:
+        raise Refusal(
+            f"{where} needs an IGVM file that holds the SVSM and the firmware. "
+            "Give its path on the host, as in lab_variant_settings: {igvm: /srv/coconut-qemu.igvm}."
+        )
+    return variant
 
 
 def check_host(variant: Record, facts: Record) -> None:
     kind = variant["kind"]
-    if kind == "vm":
+    if kind not in kinds.CONFIDENTIAL:
         return
-    if not (facts["vm_types"] or 0) >> _VM_TYPE[kind] & 1:
+    if not kinds.offered(kind, facts):
         cause = "its KVM does not offer that type of guest" if facts["accel"] == "kvm" else "it has no KVM"
         raise Refusal(
-            f"this host cannot run {kind} guests: {cause}. Enable it in the BIOS and the kernel, "
-            "or measure the I/O path alone with -e lab_variants=vm,vm+swiotlb."
+            f"this host cannot run {kind} guests: {cause}. playbooks/preflight.yml says what to change in the BIOS "
+            "and the kernel; or measure the I/O path alone with -e lab_variants=vm,vm+swiotlb."
         )
-    raise Refusal(f"the lab has no domain for {kind} guests. Use lab_variants=vm,vm+swiotlb.")
+    for needed in (kinds.CONFIDENTIAL[kind].qemu_object, *(["igvm-cfg"] if kind == "svsm" else [])):
+        if needed not in facts["qemu_objects"]:
+            raise Refusal(f"this host cannot run {kind} guests: its QEMU has no {needed} object. Install one that has.")
+
+
+def bounces(variant: Record) -> bool:
+    return variant["kind"] in kinds.CONFIDENTIAL or variant["settings"]["swiotlb"]
 
 
 def kernel_arguments(variant: Record, memory: int) -> list[str]:
     chosen, arguments = variant["settings"], []
-    if chosen["swiotlb"]:
-        # The pool that a confidential guest of this size would give itself.
-        pool = min(max(memory * 6 // 100, 64 * MIB), GIB)
-        arguments.append(f"swiotlb={pool // _SWIOTLB_SLOT},force")
+    if chosen["swiotlb"] or (chosen["swiotlb_size"] and bounces(variant)):
+        # By default, the pool that a confidential guest of this size would give itself.
+        pool = chosen["swiotlb_size"] or min(max(memory * 6 // 100, 64 * MIB), GIB)
+        if pool > memory // 2:
+            raise Refusal(f"{variant['name']}: swiotlb_size is over half of the guest's memory. Lower it.")
+        arguments.append(f"swiotlb={pool // _SWIOTLB_SLOT}" + (",force" if chosen["swiotlb"] else ""))
     if chosen["idle"] == "poll":
         arguments.append("idle=poll")
     if chosen["idle"] == "haltpoll":
         arguments.append("cpuidle_haltpoll.force=Y")
-    return arguments
+        if chosen["haltpoll_ns"]:
+            arguments.append(f"haltpoll.guest_halt_poll_ns={chosen['haltpoll_ns']}")
+    if chosen["accept"] != "default":
+        arguments.append(f"accept_memory={chosen['accept']}")
+    return arguments + chosen["arguments"]

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.cvm.lab.plugins.plugin_utils import proof
-from planning import plan
+from planning import domain, facts, plan
 
 PLAIN = {
     "vcpus": "1",
@@ -12,16 +12,42 @@ PLAIN = {
     "link.queues": "1",
     "link.bounced": "0",
     "link.moved": "4",
+    "encryption": "none",
+    "sev.status": "absent",
+    "flag.tdx_guest": "0",
+    "flag.svsm": "0",
 }
 BOUNCING = {"link.bounced": "8", "link.features": "0" * 33 + "1" + "0" * 30}
 POLLING = {"cmdline": "quiet idle=poll", "idle.poll_messages": "1"}
 HALTPOLL = {"cpuidle.driver": "haltpoll", "cpuidle.governor": "haltpoll", "cpuidle.polls": "12"}
+SNP = {**BOUNCING, "encryption": "AMD SEV SEV-ES SEV-SNP", "sev.status": "7", "sev.vmpl": "0"}
+MODES = {
+    "vm": {},
+    "sev": {**BOUNCING, "encryption": "AMD SEV", "sev.status": "1"},
+    "sev_es": {**BOUNCING, "encryption": "AMD SEV SEV-ES", "sev.status": "3"},
+    "snp": {**SNP, "sev.status": str(0x807)},
+    "svsm": {**SNP, "sev.vmpl": "2", "flag.svsm": "1"},
+    "tdx": {**BOUNCING, "encryption": "Intel TDX", "flag.tdx_guest": "1"},
+}
+OBJECTS = {"sev": "sev-guest", "sev_es": "sev-guest", "snp": "sev-snp-guest", "svsm": "sev-snp-guest"}
+HOST = facts(vm_types=0b111101, qemu_objects=["sev-guest", "sev-snp-guest", "tdx-guest", "igvm-cfg"])
 
 
-def broken(variant, inside, devices="plain", **outside):
-    (setup,) = plan(variants=variant, sizes="tiny", devices=devices, cases="ping/64")["setups"].values()
+def qemu(kind):
+    """The arguments that libvirt gives QEMU."""
+    if kind == "vm":
+        return ["qemu", "-machine", "pc-q35-11.1,usb=off"]
+    launch = f'{{"qom-type":"{OBJECTS.get(kind, "tdx-guest")}","id":"lsec0"}}'
+    argv = ["qemu", "-machine", "pc-q35-11.1,confidential-guest-support=lsec0", "-object", launch]
+    return argv + (["-object", "igvm-cfg,id=igvm0,file=/i", "-machine", "igvm-cfg=igvm0"] if kind == "svsm" else [])
+
+
+def broken(variant, inside, devices="plain", chosen=None, size="tiny", **outside):
+    given = {"variants": variant, "sizes": size, "devices": devices, "cases": "ping/64"}
+    (setup,) = plan(HOST, variant_settings={"igvm": "/i", **(chosen or {})}, **given)["setups"].values()
     guest = setup["guests"][0]
-    seen = {"vcpu_affinity": [guest["cpus"]["vcpus"]], "vhost_devices": 0, **outside}
+    seen = {"vcpu_affinity": [guest["cpus"]["vcpus"]], "vhost_devices": 0, "domain": domain(guest)}
+    seen.update({"argv": qemu(setup["variant"]["kind"]), **outside})
     evidence = {key: value for key, value in {**PLAIN, **inside}.items() if value is not None}
     return [claim["claim"] for claim in proof.judge(setup, guest, evidence, seen) if not claim["holds"]]
 
@@ -53,3 +79,54 @@ def test_the_host_must_see_the_pinning_and_vhost():
     assert broken("vm", {}, "vhost", vhost_devices=1) == []
     assert broken("vm", {}, "vhost") == ["vhost is on"]
     assert broken("vm", {}, vcpu_affinity=[[0, 1]]) == ["each vCPU is pinned as planned"]
+
+
+@pytest.mark.parametrize("asked", MODES)
+@pytest.mark.parametrize("booted", MODES)
+def test_each_kind_is_told_from_every_other(asked, booted):
+    claim = "the guest is not confidential" if asked == "vm" else f"the guest runs as {asked}"
+    found = broken(asked, MODES[booted])
+    assert found == [] if asked == booted else claim in found
+
+
+@pytest.mark.parametrize("kind", MODES)
+@pytest.mark.parametrize("key", ["encryption", "sev.status", "flag.tdx_guest"])
+def test_missing_evidence_proves_no_kind(kind, key):
+    assert len(broken(kind, {**MODES[kind], key: None})) == 1
+
+
+def test_evidence_that_disagrees_proves_nothing():
+    assert broken("snp", {**SNP, "sev.status": "3"}) == ["the guest runs as snp"]
+    assert broken("snp", {**SNP, "sev.vmpl": None, "flag.svsm": "1"}) == ["the guest runs as snp"]
+    assert broken("sev", {**MODES["sev"], "encryption": "AMD SME"}) == ["the guest runs as sev"]
+
+
+def test_the_live_domain_and_qemu_must_agree_with_the_guest():
+    claim = "the live domain's launch security is sev-snp with policy 0x30000"
+    debug = "<domain><launchSecurity type='sev-snp'><policy>0x000b0000</policy></launchSecurity></domain>"
+    for live in ("<domain/>", "", debug):
+        assert broken("snp", SNP, domain=live) == [claim]
+    assert broken("vm", {}, domain=debug) == ["the live domain's launch security is none"]
+    unused = [*qemu("vm"), "-object", "sev-snp-guest,id=lsec0"]
+    assert broken("snp", SNP, argv=unused) == ["QEMU runs with sev-snp-guest"]
+    assert broken("vm", {}, argv=qemu("tdx")) == ["QEMU runs with no confidential-guest object"]
+    assert broken("svsm", MODES["svsm"], argv=qemu("snp")) == ["QEMU runs with sev-snp-guest and igvm-cfg"]
+
+
+@pytest.mark.parametrize(
+    ("variant", "chosen", "inside", "key", "good", "bad"),
+    [
+        ("vm+hpoll", {"haltpoll_ns": 1000000}, HALTPOLL, "haltpoll.ns", "1000000", "200000"),
+        ("snp", {"swiotlb_size": "300M"}, SNP, "swiotlb.slots", "262144", "32768"),
+        ("snp+eager", {}, SNP, "unaccepted_kib", "0", "4096"),
+        ("snp+lazy", {}, SNP, "unaccepted_kib", "4096", "0"),
+    ],
+)
+def test_a_setting_must_have_taken_effect(variant, chosen, inside, key, good, bad):
+    counts = [len(broken(variant, {**inside, key: seen}, chosen=chosen, size="small")) for seen in (good, bad, None)]
+    assert counts == [0, 1, 1]
+
+
+def test_preallocation_must_have_reached_qemu():
+    assert broken("vm+prealloc", {}) == ["its memory is preallocated"]
+    assert broken("vm+prealloc", {}, argv=[*qemu("vm"), "-object", '{"id":"pc.ram","prealloc":true}']) == []

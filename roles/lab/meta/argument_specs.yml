@@ -135,6 +135,12 @@ argument_specs:
       lab_until:
         type: raw
         description: A time of day, a date and time, or a duration. No round starts that would end later.
+      lab_variant_settings:
+        type: raw
+        description: Settings for every variant that they apply to, such as cpu, policy or prealloc.
+      lab_variant_definitions:
+        type: raw
+        description: Variants of your own by name, each with a kind, settings and perhaps a baseline.
       lab_firmware:
         type: raw
         description: Guest firmware on the host.

@@ -1,0 +1,75 @@
+"""What QEMU's and libvirt's errors on launching a confidential guest mean, and what to do about them."""
+
+from __future__ import annotations
+
+import re
+
+# The first match wins, so the specific ones come first.
+_KNOWN = {
+    r"cbitpos check failed": "The C-bit differs from the host's. Leave the setting cbitpos out, so that it is read.",
+    r"pflash with kvm requires KVM readonly memory": (
+        "The firmware is mapped as flash, which SNP and TDX cannot use. The domain needs a loader of type rom."
+    ),
+    r"has no hashes table GUID|guest firmware hashes table area is invalid": (
+        "Measured boot needs firmware built from AmdSevX64.dsc. Name one in the setting firmware, or drop measured."
+    ),
+    r"SNP_LAUNCH_START ret=-22": (
+        "KVM refused the policy, or QEMU and the kernel are from different stacks. Try the policy 0x30000."
+    ),
+    r"(SNP_)?LAUNCH_START.*fw_error=7\b": (
+        "The platform does not meet the policy, as when that forbids SMT while SMT is on. Try the default policy."
+    ),
+    r"failed to initialize ret=-25": (
+        "KVM has no slots for this kind of guest. In the BIOS, raise SEV-ES ASID Space Limit "
+        "(Dell: Minimum SEV non-ES ASID) above 1."
+    ),
+    r"failed to initialize ret=-16": "All slots for encrypted guests are in use. End other confidential guests.",
+    r"SNP_LAUNCH_UPDATE.*fw_error=22|SEV-SNP: CPUID validation failed": (
+        "The firmware rejected the guest's CPU features. Set cpu to EPYC-v4 and cpu_features to []."
+    ),
+    r"Failed to open /dev/sev.*Permission denied": (
+        "AppArmor or the device's mode keeps QEMU from /dev/sev. Run playbooks/provision.yml, which adds the rule."
+    ),
+    r"Failed to open /dev/sev": "QEMU sees no /dev/sev. Load the module ccp, then restart libvirt.",
+    r"(does not accept value|invalid object type:?) '?igvm-cfg|Property '.*igvm-cfg' not found": (
+        "This QEMU was built without IGVM. An SVSM needs COCONUT's QEMU, configured with --enable-igvm."
+    ),
+    r"Property '.*device-plane' not found": "This QEMU is older than planes. Give the setting device_plane as false.",
+    r"does not accept value '(tdx|sev|sev-snp)-guest'": (
+        "This QEMU lacks the object; an upgrade may have replaced it. SNP needs QEMU 9.1, and TDX 10.1."
+    ),
+    r"launch security is not supported with this QEMU binary": (
+        "libvirt finds no support in QEMU or the kernel. If playbooks/preflight.yml passes, its cache is stale: "
+        "stop libvirt, empty /var/cache/libvirt/qemu/capabilities and start it again."
+    ),
+    r"vm-type \S+ not supported by KVM": (
+        "KVM has the technology off, or QEMU and the kernel are from different stacks. Run playbooks/preflight.yml."
+    ),
+    r"quote-generation-s(ervice|ocket)'? (is unexpected|not found)|Invalid parameter 'quote-generation": (
+        "libvirt and QEMU disagree on the quote socket. Take both from one stack, or set quote_socket to none."
+    ),
+    r"failed to (parse|load) TDVF|Cannot find (TDX_METADATA|TDVF)": (
+        "The firmware cannot start a TD. Point lab_firmware at one that can, such as Ubuntu's ovmf-inteltdx."
+    ),
+    r"SEV information block not found|failed to locate and/or save reset vector|SEV.*metadata": (
+        "The firmware lacks what SEV-ES and SNP need. Point lab_firmware at an OVMF.fd of edk2 202405 or later."
+    ),
+    r"cpus are not resettable": "The guest reset itself, which ends an encrypted guest. Its console says why.",
+    r"[Uu]nknown CPU model|CPU model \S+ is not supported|guest CPU doesn't match|Host CPU does not provide": (
+        "libvirt or the host lacks the CPU model. Give another in the setting cpu, such as host-passthrough."
+    ),
+    r"could not load PC BIOS|[Cc]ould not open '?\S+\.(fd|igvm)|Unable to load IGVM": (
+        "QEMU cannot read the firmware. Check its path on the host, and keep your own under /opt or /srv, "
+        "where AppArmor allows it."
+    ),
+}
+
+
+def explain(cause: str, *logs: str) -> str:
+    """The cause, with its meaning if it or a log shows a known error."""
+    for pattern, meaning in _KNOWN.items():
+        for text in (cause, *logs):
+            if found := re.search(rf"^.*(?:{pattern}).*$", text, re.MULTILINE):
+                quoted = "" if text is cause else f"\nQEMU said: {found[0].strip()[:300]}"
+                return f"{cause}{quoted}\n{meaning}"
+    return cause

@@ -1,0 +1,52 @@
+"""How each confidential guest differs from its baseline, for the report."""
+
+from __future__ import annotations
+
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+_ALWAYS = ["launch security", "virtio devices that use the DMA layer, and so bounce"]
+_PRIVATE = "private memory from guest_memfd, whose page size and placement the backing may not govern"
+FORCED = {
+    "sev": _ALWAYS,
+    "sev_es": _ALWAYS,
+    "snp": [*_ALWAYS, _PRIVATE],
+    "svsm": [*_ALWAYS, _PRIVATE, "firmware from the IGVM file, under the SVSM"],
+    "tdx": [*_ALWAYS, _PRIVATE, "no kvmclock or steal time, and CPU features as the TDX module allows"],
+}
+
+
+def _compared(guest: Record) -> Record:
+    arguments = [word for word in guest["arguments"] if not word.startswith("cvmlab.")]
+    return {**guest["machine"], "firmware": guest["firmware"], "kernel arguments": arguments}
+
+
+def differences(plan: Record) -> dict[str, Record]:
+    """By 'variant against baseline': what the technology forces, and what the settings add to that."""
+
+    def place(setup: Record, name: str) -> tuple[str, ...]:
+        return name, setup["size"]["name"], setup["devices"]["name"], str(setup["trials"][:1])
+
+    booting = [setup for setup in plan["setups"].values() if setup["guests"]]
+    by_place = {place(setup, setup["variant"]["name"]): setup for setup in booting}
+    found: dict[str, Record] = {}
+    for setup in booting:
+        variant = setup["variant"]
+        twin = by_place.get(place(setup, variant["baseline"]))
+        if variant["kind"] not in kinds.CONFIDENTIAL or not twin:
+            continue
+        own, other = _compared(setup["guests"][0]), _compared(twin["guests"][0])
+        forced = [item for item in FORCED[variant["kind"]] if item not in FORCED.get(twin["variant"]["kind"], [])]
+        entry = found.setdefault(f"{variant['name']} against {variant['baseline']}", {"forced": forced, "chosen": []})
+        chosen = [key.replace("_", " ") for key in own if own[key] != other[key]]
+        entry["chosen"] = list(dict.fromkeys(entry["chosen"] + chosen))
+    return found
+
+
+def notes(plan: Record) -> list[str]:
+    lines = []
+    for pair, entry in differences(plan).items():
+        line = f"{pair}: the technology forces these differences: {'; '.join(entry['forced']) or 'none'}."
+        chosen = ", ".join(entry["chosen"])
+        lines.append(f"{line} By their settings they also differ in: {chosen}." if chosen else line)
+    return lines
