@@ -1,9 +1,9 @@
 #!/bin/bash
-# Uptime and the guest's CPU counters, every LAB_INTERVAL seconds. Built-ins only: a fork would show in the figures.
+# Uptime and the CPU lines of /proc/stat, every LAB_INTERVAL seconds. Built-ins only: a fork would show in the figures.
 exec {never}<> <(:)
 while :; do
   read -r now _ </proc/uptime
-  read -r _ user nice system idle iowait irq softirq steal _ </proc/stat
-  echo "$now $user $nice $system $idle $iowait $irq $softirq $steal"
+  mapfile -t -n $((LAB_VCPUS + 1)) lines </proc/stat
+  echo "$now ${lines[*]}"
   read -r -t "$LAB_INTERVAL" -u "$never" || :
 done

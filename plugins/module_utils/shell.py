@@ -47,6 +47,7 @@ class Job:
             cwd="/",
             start_new_session=True,
         )
+        self.pid = self._process.pid
 
     def wait(self, watch: Watch | None = None) -> Job:
         """Afterwards `problem` says what went wrong, if anything did."""
@@ -61,7 +62,9 @@ class Job:
                     break
         finally:
             os.close(descriptor)
-        status, self.ended = self._process.wait(), time.time()
+        _, waited, usage = os.wait4(self.pid, 0)
+        self.ended, self.cpu_seconds = time.time(), usage.ru_utime + usage.ru_stime
+        status = self._process.returncode = os.waitstatus_to_exitcode(waited)
         self.problem = self.problem or self._too_long()
         self.data, errors = (_drain(file) for file in self._files)
         self.out, self.err = self.data.decode(errors="replace"), errors.decode(errors="replace")

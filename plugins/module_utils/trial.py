@@ -5,11 +5,13 @@ from __future__ import annotations
 import io
 import shlex
 import tarfile
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
-from ansible_collections.cvm.lab.plugins.module_utils import addresses
+from ansible_collections.cvm.lab.plugins.module_utils import addresses, certificates, driver_programs, load
 from ansible_collections.cvm.lab.plugins.module_utils.guest import Guest
 from ansible_collections.cvm.lab.plugins.module_utils.lease import FOLDER, uptime
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure, Job, Shell, Watch
@@ -38,6 +40,13 @@ until {{ [[ $LAB_PORT == 0 ]] || grep -qsE ":$hex [0-9A-F]+:0000 0[A7]" /proc/ne
   if ! kill -0 "$server" 2>/dev/null; then problem=ended; elif ((SECONDS > deadline)); then problem="never answered"; fi
   if [[ ${{problem-}} ]]; then echo "the server $problem: $(tail -qn 2 "$LAB_JOBS"/serve.{{out,err}})" >&2; exit 1; fi
   sleep 0.02
+done
+"""
+# A tracer takes seconds to attach. One that fails or is too late costs its figures, not the trial.
+_AWAIT_PROBES = """
+for file in "$LAB_JOBS"/*.pid; do
+  read -r pid <"$file"
+  while [[ ! -s ${file%.pid}.out ]] && kill -0 "$pid" 2>/dev/null && ((SECONDS < deadline)); do sleep 0.02; done
 done
 """
 
@@ -71,6 +80,8 @@ class Trial:
 
     def _variables(self, guest: Guest, **more: object) -> Record:
         seconds = self.case["seconds"]
+        # Twenty readings a trial, but at most ten a second, and for long trials one a second or 600 in all.
+        interval = max(min(max(seconds / 20, 0.1), 1), seconds / 600)
         return {
             **self.case["params"],
             "seconds": f"{seconds:.10g}",
@@ -78,12 +89,14 @@ class Trial:
             "LAB_PORT": self.case["port"],
             "LAB_VCPUS": guest.spec["vcpus"],
             "LAB_MEMORY": guest.spec["memory"],
-            "LAB_INTERVAL": f"{min(max(seconds / 20, 0.1), 1):.2f}",
+            "LAB_INTERVAL": f"{interval:.2f}",
+            "LAB_INTERVAL_MS": round(1000 * interval),
             **more,
         }
 
     def _in_guest(self, guest: Guest) -> Shell:
-        return guest.shell(self._variables(guest, LAB_JOBS=_IN_GUEST))
+        tls = certificates.IN_GUEST if self.case.get("tls") else {}
+        return guest.shell(self._variables(guest, LAB_JOBS=_IN_GUEST, **tls))
 
     def _on_host(self, guest: Guest) -> Shell:
         more = {"LAB_JOBS": _host_jobs(guest.name), "LAB_QEMU_PID": guest.pid, "LAB_DOMAIN": guest.spec["domain"]}
@@ -102,6 +115,8 @@ class Trial:
     def prepare(self) -> None:
         case = self.case
         lines = [f'rm -rf "$LAB_JOBS" {_WORK}; mkdir "$LAB_JOBS" {_WORK}; cd {_WORK}; dmesg --clear']
+        if case.get("tls"):
+            lines += [certificates.MAKE, 'echo "$(<"$LAB_CA")"']
         if case["setup"]:
             lines.append(f"{_bash(case['setup'])} >&2")
         lines.append("set -m")
@@ -113,18 +128,25 @@ class Trial:
         for guest in self.guests:
             limit = case["limit"] + SERVER_LIMIT
             job = self._in_guest(guest).run("preparing the guest", "\n".join(lines), limit, self._watch(guest))
+            authority, _, now = job.out.strip().rpartition("\n")
+            if case.get("tls"):
+                self.seen[guest.name]["ca"] = authority
             # When each place's uptime was zero, on the host's wall clock.
-            self.seen[guest.name]["booted"] = {"guest": job.ended - float(job.out), "host": time.time() - uptime()}
+            self.seen[guest.name]["booted"] = {"guest": job.ended - float(now), "host": time.time() - uptime()}
             if self._probes("host"):
                 script = ['rm -rf "$LAB_JOBS"; mkdir "$LAB_JOBS"; cd "$LAB_JOBS"; set -m', *self._probes("host")]
-                self._on_host(guest).run("starting the probes", "\n".join(script), COLLECT_LIMIT)
+                script += [f"deadline={int(case['limit'])}", _AWAIT_PROBES]
+                self._on_host(guest).run("starting the probes", "\n".join(script), limit)
 
     def drive(self) -> None:
-        if self.case["warm"]:
-            for _, job in self._together(self.case["warm"]):
-                if job.problem:
-                    raise Failure(f"the warm-up {job.problem}")
-        jobs = self._together(self.case["run"])
+        built = [driver_programs.build(program, self.spec["home"]) for program in self.spec.get("programs", [])]
+        path = "".join(f'PATH={shlex.quote(str(folder))}:"$PATH"\n' for folder in built)
+        with tempfile.TemporaryDirectory(prefix="cvmlab-") as scratch:
+            if self.case["warm"]:
+                for _, job in self._together(path + self.case["warm"], scratch):
+                    if job.problem:
+                        raise Failure(f"the warm-up {job.problem}")
+            jobs = self._together(path + self.case["run"], scratch)
         for guest, job in jobs:
             self.files.update({f"{guest.name}.out": job.out, f"{guest.name}.err": job.err})
             self.seen[guest.name]["window"] = [job.started, job.ended]
@@ -132,13 +154,30 @@ class Trial:
             if job.problem:
                 raise Failure(f"the tool {job.problem}")
 
-    def _together(self, script: str) -> list[tuple[Guest, Job]]:
+    def _send_load(self, guest: Guest, script: str, folder: Path) -> Job:
+        folder.mkdir(exist_ok=True)
+        variables = self._variables(guest)
+        if self.case.get("tls"):
+            variables["LAB_CA"] = folder / "ca.crt"
+            variables["LAB_CA"].write_text(self.seen[guest.name].get("ca") or self.spec["prepared"][guest.name]["ca"])
+        meter = load.Meter(variables["LAB_ADDRESS"] if self._on_client else "", float(variables["LAB_INTERVAL"]))
+        shell, trouble = Shell.local(variables, self.spec["load_cpus"]), self._watch(guest)
+        job = shell.start(f"cd {shlex.quote(str(folder))}\n{script}", self.case["limit"])
+
+        def watch() -> str:
+            meter.sample(job.pid)
+            return trouble()
+
+        job.wait(watch)
+        self.seen[guest.name]["load"] = meter.result(job.ended - job.started, job.cpu_seconds)
+        return job
+
+    def _together(self, script: str, scratch: str) -> list[tuple[Guest, Job]]:
         def run(guest: Guest) -> tuple[Guest, Job]:
             if self.spec["client"]:
-                shell, text = Shell.local(self._variables(guest), self.spec["load_cpus"]), script
-            else:
-                shell, text = self._in_guest(guest), f'cd {_WORK}; echo $$ >"$LAB_JOBS/run.pid"; exec {_bash(script)}'
-            return guest, shell.start(text, self.case["limit"]).wait(self._watch(guest))
+                return guest, self._send_load(guest, script, Path(scratch, guest.name))
+            text = f'cd {_WORK}; echo $$ >"$LAB_JOBS/run.pid"; exec {_bash(script)}'
+            return guest, self._in_guest(guest).start(text, self.case["limit"]).wait(self._watch(guest))
 
         with ThreadPoolExecutor(len(self.guests)) as pool:
             return list(pool.map(run, self.guests))

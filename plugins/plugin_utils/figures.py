@@ -8,8 +8,9 @@ import re
 from fnmatch import fnmatchcase
 
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import Metric, ParseError, parse
+from ansible_collections.cvm.lab.plugins.module_utils.parsers.doubts import doubts
 from ansible_collections.cvm.lab.plugins.module_utils.shell import tail
-from ansible_collections.cvm.lab.plugins.plugin_utils.probes import PROBES
+from ansible_collections.cvm.lab.plugins.plugin_utils import probes, usage
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 _UNHEALTHY = {
@@ -18,6 +19,8 @@ _UNHEALTHY = {
     "I/O error": "had an I/O error",
     "BUG: ": "had a kernel fault",
 }
+# Bounce buffers are handed out in runs of slots, so a request fails before the last is taken; some drivers log nothing.
+_POOL_FULL = 98
 
 
 class Invalid(Exception):
@@ -30,14 +33,37 @@ def samples(trial: Record, files: dict[str, str]) -> list[Record]:
     for guest, seen in trial["guests"].items():
         _check_health(guest, files)
         found = measured(trial["case"], files[f"{guest}.out"])
+        own = [metric for metric, _ in found]
+        marks = [*trial["marks"], *doubts(own), *usage.limits(seen.get("load", {}), own)]
         for name in trial["probes"]:
-            probe = PROBES[name]
-            start, end = (stamp - seen["booted"][probe.place] for stamp in seen["window"])
-            found += [(metric, "") for metric in probe.figures(files.get(f"{guest}.{name}.out", ""), start, end)]
+            probed, _ = probes.read(name, guest, seen, files)
+            if not probed and name == trial["case"].get("probe"):
+                marks.append("probe-failed")
+            found += [(metric, "") for metric in _new(probed, found)]
+        if "host_cpu" in trial["probes"]:
+            found += [(m, "") for m in _new([*usage.load(seen.get("load", {})), *usage.cpu_per_work(found)], found)]
+        if any(metric.name == "swiotlb_use" and metric.value >= _POOL_FULL for metric, _ in found):
+            raise Invalid(f"guest {guest} ran out of bounce buffers: their pool was full")
         for metric, better in found:
             cells = {"metric": metric.name, "value": _plain(metric.value), "unit": metric.unit, "better": better}
-            rows.append({**trial["labels"], "guest": guest, **cells, "marks": ";".join(trial["marks"])})
+            rows.append({**trial["labels"], "guest": guest, **cells, "marks": ";".join(marks)})
     return rows
+
+
+def _new(metrics: list[Metric], found: list[tuple[Metric, str]]) -> list[Metric]:
+    """A name has one row, and the benchmark's own figure comes first."""
+    taken = {metric.name for metric, _ in found}
+    return [metric for metric in metrics if metric.name not in taken]
+
+
+def absent(trial: Record, files: dict[str, str]) -> dict[str, list[str]]:
+    """Why the probes lack figures, by guest and probe, for the record of a trial that succeeded."""
+    reasons = {
+        f"{guest}.{name}": probes.read(name, guest, seen, files)[1]
+        for guest, seen in trial["guests"].items()
+        for name in trial["probes"]
+    }
+    return {key: why for key, why in reasons.items() if why}
 
 
 def _check_health(guest: str, files: dict[str, str]) -> None:
@@ -50,7 +76,13 @@ def _check_health(guest: str, files: dict[str, str]) -> None:
 
 
 def explain(case: Record, files: dict[str, str], problem: str) -> str:
-    """A parser can often say why its tool failed, where the exit status cannot."""
+    """A parser can often say why its tool failed, where the exit status cannot. So can the guest's kernel."""
+    for name in files:
+        if name.endswith(".kernel.log"):
+            try:
+                _check_health(name.removesuffix(".kernel.log"), files)
+            except Invalid as error:
+                return f"{error}; {problem}"
     for name, output in files.items():
         if case["parser"] and re.fullmatch(r"g\d+\.out", name) and output.strip() and "with status" in problem:
             try:

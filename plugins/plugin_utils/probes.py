@@ -1,38 +1,110 @@
-"""Probes: scripts that record a time series during a trial, and the figures taken from it afterwards."""
+"""Probes: scripts that record a time series during a trial. Which run where, and what their series yield."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import Metric
-from ansible_collections.cvm.lab.plugins.plugin_utils import values
+from ansible_collections.cvm.lab.plugins.module_utils.shell import tail
+from ansible_collections.cvm.lab.plugins.plugin_utils import counters, exits, usage, values
+from ansible_collections.cvm.lab.plugins.plugin_utils.series import Absent, Window
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 
 class Probe(NamedTuple):
-    """Its script is files/probes/<name>.sh. It stamps its records with /proc/uptime, and runs until it is ended."""
+    """Its script in files/probes/ stamps its records with the uptime, and runs until it is ended."""
 
+    script: str
     place: str  # guest or host; either way one copy runs for each guest
-    figures: Callable[[str, float, float], list[Metric]]  # from its output, and the window on its own clock
+    figures: Callable[[str, Window], Iterable[Metric | Absent]]
+    tracer: str = ""  # the program with which a costly probe reaches into the host's kernel
 
 
-def _guest_cpu(series: str, start: float, end: float) -> list[Metric]:
-    rows = [[float(field) for field in line.split()] for line in series.splitlines() if len(line.split()) == 9]
-    inside = [row for row in rows if start <= row[0] <= end]
-    if len(inside) < 2:
-        return []
-    user, nice, system, idle, iowait, irq, softirq, steal = (
-        last - first for first, last in zip(inside[0][1:], inside[-1][1:], strict=True)
-    )
-    busy = user + nice + system + irq + softirq
-    total = busy + idle + iowait + steal
-    return [Metric("guest_cpu", 100 * busy / total, "%")] if total > 0 else []
+PROBES = {
+    "guest_cpu": Probe("guest_cpu.sh", "guest", usage.guest_cpu),
+    "host_cpu": Probe("host_cpu.py", "host", usage.host_cpu),
+    "swiotlb": Probe("swiotlb.sh", "guest", usage.swiotlb),
+    "exits": Probe("exits.sh", "host", exits.figures, "bpftrace"),
+    "perf": Probe("perf.sh", "host", counters.figures, "perf"),
+}
+_CHEAP = [name for name, probe in PROBES.items() if not probe.tracer]
+_GROUPS = {"cheap": _CHEAP, "all": list(PROBES), "none": []}
 
 
-PROBES = {"guest_cpu": Probe("guest", _guest_cpu)}
+class Telemetry(NamedTuple):
+    """What one host does about the probes asked for."""
+
+    cheap: list[str]
+    cases: dict[str, Record]
+    packages: list[str]
+    skipped: list[Record]
 
 
 def choose(settings: Record) -> list[str]:
     given = values.words("lab_telemetry", settings["lab_telemetry"])
-    return [name for name in given if values.choice("lab_telemetry", "probe", name, [*PROBES, "none"]) != "none"]
+    words = [values.choice("lab_telemetry", "probe", word, [*PROBES, *_GROUPS]) for word in given]
+    return [name for name in PROBES if any(name in _GROUPS.get(word, [word]) for word in words)]
+
+
+def plan(chosen: list[str], cases: dict[str, Record], facts: Record) -> Telemetry:
+    """A costly probe gets a copy of each case under a name of its own, so the plain trial stays undisturbed."""
+    telemetry = Telemetry([name for name in chosen if name in _CHEAP], dict(cases), [], [])
+    for name in chosen:
+        if name in _CHEAP:
+            continue
+        tracer = facts["tracing"]["tracers"][PROBES[name].tracer]
+        if why := _obstacle(PROBES[name].tracer, facts):
+            telemetry.skipped.append({"what": f"probe {name}", "why": why})
+            continue
+        if not tracer["works"]:
+            telemetry.packages.append(tracer["package"])
+        for key, case in cases.items():
+            telemetry.cases[f"{key}@probe={name}"] = {**case, "case": f"{case['case']}@probe={name}", "probe": name}
+    return telemetry
+
+
+def _obstacle(program: str, facts: Record) -> str:
+    tracing = facts["tracing"]
+    if tracing["container"]:
+        return "the host is a container, and the kernel that it would trace is not its own"
+    if facts["accel"] != "kvm":
+        return "it needs KVM, and this host's guests are emulated"
+    if tracing["locked_down"]:
+        return "the host's kernel is locked down for confidentiality, which forbids tracing"
+    if not tracing["tracers"][program]["works"] and not tracing["tracers"][program]["package"]:
+        return f"the host has no {program} for its running kernel. Install it, on Ubuntu as linux-tools-$(uname -r)"
+    return ""
+
+
+def of_case(cheap: list[str], case: Record) -> list[str]:
+    return [*cheap, case["probe"]] if "probe" in case else cheap
+
+
+def scripts(names: list[str], root: Path) -> list[Record]:
+    """The probes as a host gets them."""
+    found = []
+    for name in names:
+        probe = PROBES[name]
+        text = (root / "files/probes" / probe.script).read_text()
+        script = f"exec python3 -I -c {shlex.quote(text)}" if probe.script.endswith(".py") else text
+        found.append({"name": name, "place": probe.place, "script": script})
+    return found
+
+
+def read(name: str, guest: str, seen: Record, files: dict[str, str]) -> tuple[list[Metric], list[str]]:
+    """One probe's figures for one guest, and the reasons for those that it lacks."""
+    probe, series = PROBES[name], files.get(f"{guest}.{name}.out", "")
+    if series.startswith("absent: "):
+        return [], [series.removeprefix("absent: ").strip()]
+    if not series.strip():
+        return [], [f"the probe recorded nothing: {tail(files.get(f'{guest}.{name}.err', ''), 4) or 'no message'}"]
+    try:
+        found = list(probe.figures(series, Window(*(stamp - seen["booted"][probe.place] for stamp in seen["window"]))))
+    except Absent as absent:
+        found = [absent]
+    except (ValueError, IndexError, TypeError) as error:
+        found = [Absent(f"its series cannot be read: {error}")]
+    return [one for one in found if isinstance(one, Metric)], [str(one) for one in found if isinstance(one, Absent)]
