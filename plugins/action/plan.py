@@ -6,7 +6,6 @@ import secrets
 import time
 from pathlib import Path
 
-from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
 from ansible_collections.cvm.lab.plugins.plugin_utils import (
     benchmarks,
     campaign,
@@ -168,7 +167,9 @@ class ActionModule(LabAction):
             record = run.record() or {"format": store.FORMAT, "run": run.folder.name, "created": created}
             pairs = record.get("compare", []) + [pair for asked in requests.values() for pair in asked.compare]
             record.update(
-                version=VERSION, seed=record.get("seed", self.seed), hosts={**record.get("hosts", {}), **joined}
+                version=provenance.version(),
+                seed=record.get("seed", self.seed),
+                hosts={**record.get("hosts", {}), **joined},
             )
             record["compare"] = [list(pair) for pair in dict.fromkeys(map(tuple, pairs))]
             run.save(record)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils import provenance, store, wording
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
@@ -19,6 +19,7 @@ class ActionModule(LabAction):
     def step_write(self) -> Record:
         run = store.Run(self.args["run"])
         with run.locked():
+            provenance.add_boots(run)
             run.assemble()
             # A process of its own keeps pandas and matplotlib out of Ansible's.
             command = [sys.executable, "-P", "-m", "cvmlab", "report", str(run.folder), "--out", str(run.folder)]

@@ -6,7 +6,7 @@ import time
 from functools import cache
 
 from ansible_collections.cvm.lab.plugins.module_utils.trial import COLLECT_LIMIT, SERVER_LIMIT
-from ansible_collections.cvm.lab.plugins.plugin_utils import figures, store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils import figures, noise, store, wording
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, describe
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
 from ansible_collections.cvm.lab.plugins.plugin_utils.probes import PROBES
@@ -36,7 +36,9 @@ class ActionModule(LabAction):
 
     @property
     def gathered(self) -> Record:
-        return _under_way.setdefault(self.args["trial"]["id"], {"files": {}, "guests": {}, "problems": []})
+        return _under_way.setdefault(
+            self.args["trial"]["id"], {"files": {}, "guests": {}, "problems": [], "host": [], "client": []}
+        )
 
     def _call(self, step: str, terms: Record) -> Record:
         campaign, client = self.campaign, self.args["trial"]["client"]
@@ -69,6 +71,7 @@ class ActionModule(LabAction):
                 seen["window"] = [stamp - offset + gathered["offset"] for stamp in seen["window"]]
             gathered["guests"].setdefault(name, {}).update(seen)
         gathered["files"].update(result["files"])
+        gathered["client" if step == "drive" else "host"] += result.get("readings", [])
         if result.get("problem"):
             gathered["problems"].append(result["problem"])
         return result
@@ -112,6 +115,8 @@ class ActionModule(LabAction):
         campaign, trial = self.campaign, self.args["trial"]
         gathered = _under_way.pop(trial["id"])
         files, setup = gathered["files"], campaign.setup
+        series = [text for name, text in files.items() if name.endswith(".guest_cpu.out")]
+        doubts = noise.judge(gathered["host"], gathered["client"], campaign.plan["tuning"], series)
         record = {
             "labels": {
                 **campaign.labels(trial),
@@ -121,7 +126,8 @@ class ActionModule(LabAction):
             "case": self.case,
             "probes": campaign.plan["probes"],
             "guests": gathered["guests"],
-            "marks": setup["marks"],
+            "marks": [*setup["marks"], *doubts],
+            "noise": doubts,
         }
         files["trial.json"] = store.as_json(record)
         try:
@@ -138,6 +144,7 @@ class ActionModule(LabAction):
             )
             campaign.advance(trial)
             shown = next((row for row in rows if row["better"]), rows[0])
-            self.say(campaign.line(wording.quantity(float(shown["value"]), shown["unit"]), trial))
+            marks = "".join(f" [{mark}]" for mark in doubts)
+            self.say(campaign.line(wording.quantity(float(shown["value"]), shown["unit"]) + marks, trial))
         campaign.save()
         return {"changed": True, "guest_lost": bool(last.get("guest_lost"))}

@@ -29,7 +29,7 @@ options:
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine
+from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine, surroundings
 
 
 def main() -> None:
@@ -44,6 +44,8 @@ def main() -> None:
     )
     facts: dict[str, object] = {
         "addresses": machine.addresses(),
+        "description": surroundings.description(),
+        "tuning": surroundings.tuning(),
         "tools": machine.package_versions(module.params["packages"]),
     }
     if module.params["firmware"]:

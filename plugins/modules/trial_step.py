@@ -27,6 +27,7 @@ import time
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils import surroundings
 from ansible_collections.cvm.lab.plugins.module_utils.lease import Busy, Lease, Lost
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure
 from ansible_collections.cvm.lab.plugins.module_utils.trial import COLLECT_LIMIT, SERVER_LIMIT, Trial
@@ -37,18 +38,24 @@ Record = dict[str, Any]
 def on_client(trial: Trial, lease: Lease, terms: Record, driving: float) -> Record:
     lease.take(driving + terms["margin"], terms["wait"], terms["dead"])
     try:
+        before = surroundings.reading([])
         trial.drive()
+        return {"readings": [before, surroundings.reading([])]}
     finally:
         lease.release()
-    return {}
 
 
 def on_host(step: str, trial: Trial, lease: Lease, terms: Record, driving: float) -> Record:
-    outcome: Record = {}
+    outcome: Record = {"readings": []}
+
+    def look_round() -> None:
+        outcome["readings"].append(surroundings.reading([guest.pid for guest in trial.guests if guest.pid]))
+
     try:
         if step in ("whole", "prepare"):
             lease.renew(trial.case["limit"] + SERVER_LIMIT + terms["margin"])
             trial.prepare()
+            look_round()
         if step != "collect":
             lease.renew(driving + terms["wait"] + terms["margin"])
         if step == "whole":
@@ -56,6 +63,7 @@ def on_host(step: str, trial: Trial, lease: Lease, terms: Record, driving: float
     except Failure as failure:
         outcome["problem"] = str(failure)
     if step in ("whole", "collect"):
+        look_round()
         lease.renew(COLLECT_LIMIT + terms["margin"])
         try:
             trial.collect()

@@ -166,12 +166,18 @@ class Campaign:
         return self.line(f"FAILED: {cause}", trial)
 
     def line(self, outcome: str, trial: Record | None = None) -> str:
-        total, labels = self.state["total"], self.labels(trial)
+        """A line of progress. It is kept for `cvmlab status`."""
+        labels = self.labels(trial)
         words = [f"r{labels['round']}", labels["variant"], labels["size"], labels["devices"]] if self.boot else []
         words += [trial["case"], trial["client"]] if trial else []
-        head = f"{self.host} {self.state['done']:>{len(str(total))}}/{total}, {wording.span(self.left)} left"
-        self.state["line"] = f"{' '.join(filter(None, words))}: {outcome}".removeprefix(": ").partition("\n")[0]
-        return f"{head} | " + f"{' '.join(filter(None, words))}: {outcome}".removeprefix(": ").replace("\n", "\n    ")
+        text = f"{' '.join(filter(None, words))}: {outcome}".removeprefix(": ")
+        self.state["line"] = text.partition("\n")[0]
+        return f"{self.progress} | " + text.replace("\n", "\n    ")
+
+    @property
+    def progress(self) -> str:
+        done, total = self.state["done"], self.state["total"]
+        return f"{self.host} {done:>{len(str(total))}}/{total}, {wording.span(self.left)} left"
 
     @property
     def left(self) -> float:

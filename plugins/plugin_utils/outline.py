@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import campaign, store
+import time
+
+from ansible_collections.cvm.lab.plugins.plugin_utils import campaign, controller, store
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 from ansible_collections.cvm.lab.plugins.plugin_utils.wording import count, span
 
@@ -42,3 +45,32 @@ def announce(run: store.Run, campaigns: dict[str, campaign.Campaign]) -> str:
     work = f"{count(left, 'trial')} to do on {count(len(campaigns), 'host')}"
     head = f"Run {run.folder.name}: {work}, about {span(longest)}."
     return "\n".join([*(f"Skipped {what}: {why}" for what, why in skipped), f"{head} Results go to {run.folder}"])
+
+
+def status(run: store.Run) -> str:
+    """Where each host stands. Counts come from raw/, so they hold after a crash and in a copied folder."""
+    try:
+        record = run.record() or {}
+        hosts, seed = record["hosts"], record["seed"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise Refusal(f"{run.folder}/run.json is damaged: {error}. Restore it from a copy.") from None
+    lines, unfinished = [f"Run {record['run']} in {run.folder}"], False
+    for host, entry in hosts.items():
+        left = campaign.workload(entry["plan"], seed, run.finished(host))
+        failed = len(list(run.raw(host, "failures").glob("*")))
+        failures = f" ({count(failed, 'failure')})" if failed else ""
+        state = run.work / host / "state.json"
+        one = campaign.Campaign(run.folder, host) if (run.work / host / "session.json").exists() else None
+        if one and controller.is_alive(one.holder) and not one.state["stopped"] and left["trials"]:
+            waiting = one.boot and one.boot["stage"] == "lock"
+            last = "waiting for the host's lock" if waiting else one.state["line"] or "starting"
+            lines.append(f"{one.progress} | {last} ({span(time.time() - state.stat().st_mtime)} ago){failures}")
+            continue
+        elsewhere = one and controller.is_alive(one.holder) is None
+        why = (one and one.state["stopped"]) or ("not running on this machine" if elsewhere else "not running")
+        unfinished |= bool(left["trials"])
+        done = f"{left['total'] - left['trials']}/{left['total']}"
+        lines.append(f"{host} {done} | {why if left['trials'] else 'finished'}{failures}")
+    if unfinished:
+        lines.append(f"To do what is missing, repeat the command with -e lab_run={run.folder.name}")
+    return "\n".join(lines)

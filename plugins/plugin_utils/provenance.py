@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import values
+from pathlib import Path
+
+from ansible_collections.cvm.lab.plugins.module_utils.machine import output
+from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
+from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, store, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.planner import Request
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -11,6 +15,10 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
     """`built` is empty until the images are there."""
     images = {name: built[name] for name in {setup["image"] for setup in plan["setups"].values()} if name in built}
     conditions = {
+        # The kernel's count of its memory differs a little from boot to boot.
+        "machine": {key: value for key, value in facts["description"].items() if key != "memory"},
+        "memory encryption": facts["memory_encryption"],
+        "tuning": facts["tuning"],
         "stack": facts["stack"],
         "tools on the host": facts["tools"],
         "tools on the client": client.get("tools", {}),
@@ -24,6 +32,52 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
         "skipped": plan["skipped"],
         "notes": [],
         "conditions": conditions,
-        "provenance": {**conditions, "images": images},
-        "plan": {**plan, "images": {name: {"id": image["id"], "dir": image["dir"]} for name, image in images.items()}},
+        "provenance": {
+            **conditions,
+            "machine": facts["description"],
+            "client": {**conditions["client"], **client.get("description", {}), "tuning": client.get("tuning", {})},
+            "images": images,
+        },
+        "plan": {
+            **plan,
+            "tuning": facts["tuning"],
+            "images": {name: {"id": image["id"], "dir": image["dir"]} for name, image in images.items()},
+        },
     }
+
+
+def version() -> str:
+    """With the commit, if this is a checkout."""
+    root = Path(__file__).resolve().parents[2]
+    commit = (
+        output("git", "-C", str(root), "describe", "--always", "--dirty").strip() if (root / ".git").exists() else ""
+    )
+    return f"{VERSION}+{commit}" if commit else VERSION
+
+
+def add_boots(run: store.Run) -> None:
+    """Add what only a booted guest can tell, from the first proved boot of each set-up."""
+    record = run.record() or {"hosts": {}}
+    for host, entry in record["hosts"].items():
+        known = entry["provenance"].setdefault("set-ups", {})
+        for name, setup in entry["plan"]["setups"].items():
+            for path in (
+                [] if name in known else run.raw(host, "boots").glob(f"{schedule.boot_pattern(name)}/boot.json")
+            ):
+                guests = store.read_json(path)["guests"]
+                if all(claim["holds"] for guest in guests.values() for claim in guest["proof"]):
+                    pinned = {guest["name"]: guest["cpus"] for guest in setup["guests"]}
+                    known[name] = {
+                        key: _of_guest(path.with_name(f"{key}.domain.xml"), guest, pinned.get(key))
+                        for key, guest in guests.items()
+                    }
+                    known[name]["CPUs of the local load"] = setup["load_cpus"]
+                    break
+    run.save(record)
+
+
+def _of_guest(domain: Path, guest: Record, pinning: Record | None) -> Record:
+    inside = {
+        key: value for key, value in guest["inside"].items() if key in ("kernel", "cmdline", "clocksource", "apic")
+    }
+    return {**inside, "pinning": pinning, "domain": domain.read_text(encoding="utf-8") if domain.exists() else ""}

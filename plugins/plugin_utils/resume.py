@@ -50,6 +50,10 @@ def join(old: Record, new: Record) -> Record:
     ]
     for group in dict.fromkeys([*old["conditions"], *new["conditions"]]):
         changes += differences(*_shared(old["conditions"].get(group, {}), new["conditions"].get(group, {})), group)
+    for name, image in now["images"].items():
+        if before["images"].get(name, image)["id"] != image["id"]:
+            manifests = (entry["provenance"]["images"][name]["manifest"] for entry in (old, new))
+            changes += differences(next(manifests), next(manifests), f"image.{name}.packages")
     changes += _late_variants(before, now)
     if changes:
         more = [f"and {len(changes) - _SHOWN} more"] if len(changes) > _SHOWN else []

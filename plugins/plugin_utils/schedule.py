@@ -36,6 +36,11 @@ def boot_id(round_number: int, setup_name: str) -> str:
     return _identifier(round_number, setup_name)
 
 
+def boot_pattern(setup_name: str) -> str:
+    """Matches the folders of a set-up's boots, in any round and attempt."""
+    return f"r*-{_digest(setup_name)[:8]}-*"
+
+
 def boots(plan: Record, seed: int, round_number: int) -> list[Record]:
     """One round. All its boots take their trials in the same order, so the two sides of a pair have the same past."""
     salt = (seed, plan["host"], round_number)

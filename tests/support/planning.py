@@ -44,6 +44,8 @@ def facts(cores=32, **given):
         "vhost_net": True,
         "stack": {"kernel": "6.16", "cmdline": "ro", "qemu": "QEMU 11.1", "libvirt": "12.9.0", "firmware": "ab"},
         "addresses": {"cvmbr0": ["198.18.0.1/26"], "cvmctl0": ["198.19.255.1/24"]},
+        "description": {"cpu": "Xeon", "microcode": "0x1", "memory": 256 * GIB},
+        "tuning": {"SMT": "off"},
         "tools": {"iperf3": "3.18"},
         **given,
     }

@@ -5,9 +5,10 @@ Every module is imported at each start, so they import pandas and matplotlib onl
 
 from types import ModuleType
 
-from cvmlab.commands import parse, report
+from cvmlab.commands import parse, report, status
 
 COMMANDS: dict[str, ModuleType] = {
     "parse": parse,
     "report": report,
+    "status": status,
 }

@@ -1,0 +1,93 @@
+"""What else goes on in a machine, and how it is set. noise.py on the controller compares two such readings."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.cvm.lab.plugins.module_utils.machine import cpuinfo, meminfo, read
+
+_CPUS = Path("/sys/devices/system/cpu")
+_KERNEL_THREAD = 0x00200000
+_HYPERVISORS = ("qemu-system", "qemu-kvm", "firecracker", "cloud-hyperviso", "VBoxHeadless")
+_TUNING = {
+    "online CPUs": _CPUS / "online",
+    "SMT": _CPUS / "smt/control",
+    "boost": _CPUS / "cpufreq/boost",
+    "no_turbo": _CPUS / "intel_pstate/no_turbo",
+    "NUMA balancing": "/proc/sys/kernel/numa_balancing",
+    "transparent huge pages": "/sys/kernel/mm/transparent_hugepage/enabled",
+    "halt_poll_ns": "/sys/module/kvm/parameters/halt_poll_ns",
+}
+
+
+def tuning() -> dict[str, str]:
+    """Settings that move results. Those that the machine lacks are left out."""
+    found = {name: read(path) for name, path in _TUNING.items()}
+    found["governors"] = " ".join(sorted({read(p) for p in _CPUS.glob("cpufreq/policy*/scaling_governor")} - {""}))
+    found["idle states off"] = " ".join(
+        sorted(read(p.with_name("name")) for p in _CPUS.glob("cpu0/cpuidle/state*/disable") if read(p) == "1")
+    )
+    return {name: value for name, value in found.items() if value}
+
+
+def description() -> dict[str, Any]:
+    """The machine, for a run's provenance."""
+    dmi = Path("/sys/class/dmi/id")
+    system = re.search(r'^PRETTY_NAME="?([^"\n]*)', read("/etc/os-release"), re.MULTILINE)
+    return {
+        "cpu": cpuinfo("model name"),
+        "cpu family, model, stepping": ", ".join(cpuinfo(key) for key in ("cpu family", "model", "stepping")),
+        "microcode": cpuinfo("microcode"),
+        "memory": meminfo("MemTotal"),
+        "product": " ".join(read(dmi / name) for name in ("sys_vendor", "product_name")).strip() or "unknown",
+        "bios": " ".join(read(dmi / f"bios_{name}") for name in ("vendor", "version", "date")).strip() or "unknown",
+        "system": system[1] if system else "unknown",
+        "kernel": os.uname().release,
+        "mitigations": {path.name: read(path) for path in sorted(_CPUS.glob("vulnerabilities/*"))},
+    }
+
+
+def reading(guests: Collection[int]) -> dict[str, Any]:
+    """Counters in seconds since boot. `guests` are the processes of the lab's own QEMUs."""
+    tick = os.sysconf("SC_CLK_TCK")
+    user, nice, system, _, _, _, _, steal = (int(field) / tick for field in read("/proc/stat").split()[1:9])
+    kernel, own, others, foreign_guests = 0.0, {}, {}, []
+    for pid in filter(str.isdigit, (entry.name for entry in os.scandir("/proc"))):
+        head, _, rest = read(f"/proc/{pid}/stat").rpartition(")")
+        fields, name = rest.split(), head.partition("(")[2]
+        if not fields or int(pid) == os.getpid():
+            continue
+        seconds = (int(fields[11]) + int(fields[12])) / tick
+        if int(fields[6]) & _KERNEL_THREAD:
+            kernel += seconds  # Mostly work on the guests' behalf: softirqs, I/O, and vhost before Linux 6.4.
+        elif int(pid) in guests or (seconds and "LAB_JOBS=" in read(f"/proc/{pid}/environ")):
+            own[pid] = seconds
+        else:
+            if seconds:
+                others[f"{name} ({pid})"] = seconds
+            if name.startswith(_HYPERVISORS) and fields[0] != "Z":
+                foreign_guests.append(f"{name} ({pid})")
+    throttles = _CPUS.glob("cpu[0-9]*/thermal_throttle/*_throttle_count")
+    return {
+        "machine": read("/proc/sys/kernel/random/boot_id"),
+        "time": float(read("/proc/uptime").split()[0]),
+        "busy": user + nice + system - kernel,
+        "steal": steal,
+        "module": [os.getpid(), sum(os.times()[:4])],
+        "own": own,
+        "others": others,
+        "foreign_guests": foreign_guests,
+        "throttles": sum(int(read(path) or 0) for path in throttles) + sum(map(_quota_stops, guests)),
+        "tuning": tuning(),
+    }
+
+
+def _quota_stops(pid: int) -> int:
+    """How often a CPU quota has held this process back, in its cgroup or any above it."""
+    group = Path("/sys/fs/cgroup", read(f"/proc/{pid}/cgroup").rpartition("::")[2].lstrip("/"))
+    texts = (read(folder / "cpu.stat") for folder in (group, *group.parents))
+    return sum(int(count) for text in texts for count in re.findall(r"^nr_throttled (\d+)", text, re.MULTILINE))
