@@ -148,6 +148,8 @@ class ActionModule(LabAction):
         missing: Record = {}
         taken = set()
         for host, entry in entries.items():
+            if entry["plan"]["host_packages"]:
+                missing[host] = {host: [*entry["plan"]["host_packages"]]}
             for machine, variable in ((host, "plan_host"), (entry["plan"]["client"], "plan_client")):
                 installed = self._of(host, variable).get("tools", {})
                 for package in requests[host].driver_packages:

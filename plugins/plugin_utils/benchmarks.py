@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS
-from ansible_collections.cvm.lab.plugins.plugin_utils import devices, supplied, values
+from ansible_collections.cvm.lab.plugins.plugin_utils import devices, generators, supplied, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Problems, Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -18,10 +18,10 @@ UNITS = ("s", "B/s", "bit/s", "1/s", "B", "%", "count", "index")
 SCRIPTS = ("setup", "serve", "ready", "warm", "run")
 MAX_BYTES = 2**20
 # What a case may say differently from its benchmark.
-_PER_CASE = (*SCRIPTS, "port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk")
+_PER_CASE = (*SCRIPTS, "port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk", "tls")
 _KEYS = (
     *("title", "experiment", "runs_on", "devices", "image", "packages", "programs", "driver_packages"),
-    *(*_PER_CASE, *supplied.KEYS, "cases", "profiles"),
+    *(*_PER_CASE, *supplied.KEYS, "driver_programs", "cases", "profiles"),
 )
 _METRIC_KEYS = ("better", "from", "regex", "json", "unit", "scale", "optional")
 
@@ -92,6 +92,10 @@ def _benchmark(path: Path, given: Record) -> Record:
     runs_on = values.choice("runs_on", "place", given.get("runs_on", "guest"), ("guest", "client"))
     family = given.get("devices", "network" if runs_on == "client" else "")
     common = _case_keys("", given)
+    own_tools = generators.read(path.parent, given.get("driver_programs"))
+    if own_tools:
+        # In every case, so that a run is not resumed with another generator.
+        common["generators"] = [tool["digest"] for tool in own_tools]
     cases = {}
     for case, own in (values.mapping("cases", given.get("cases")) or {"default": ""}).items():
         where = f"cases.{values.name('cases', case)}"
@@ -110,7 +114,9 @@ def _benchmark(path: Path, given: Record) -> Record:
         ),
         "packages": packages,
         "programs": [str(source) for source in programs],
-        "driver_packages": _packages("driver_packages", given.get("driver_packages")),
+        "driver_packages": _packages("driver_packages", given.get("driver_packages"))
+        + [package for tool in own_tools for package in tool["packages"]],
+        "driver_programs": own_tools,
         **supplied.needs(given),
         "common": common,
         "cases": cases,
@@ -156,8 +162,7 @@ def _case_keys(prefix: str, given: Record) -> Record:
             raise Refusal(f"{prefix}no_native must say why, as in 'it times the guest's boot'. Leave it out otherwise.")
     if "disk" in given:
         case["disk"] = values.choice(f"{prefix}disk", "use", given["disk"], ("blocks", "files"))
-    if "fresh" in given:
-        case["fresh"] = values.flag(f"{prefix}fresh", given["fresh"])
+    case.update({key: values.flag(prefix + key, given[key]) for key in ("fresh", "tls") if key in given})
     case.update({key: values.duration(prefix + key, given[key]) for key in ("seconds", "limit") if key in given})
     if "params" in given:
         case["params"] = _params(f"{prefix}params", given["params"])

@@ -185,8 +185,9 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
     for variant in asked.variants:
         with problems.caught():
             variants.check_host(variant, facts)
+    telemetry = probes.plan(asked.probes, asked.cases, facts)
     setups: dict[str, Record] = {}
-    for key, case in asked.cases.items():
+    for key, case in telemetry.cases.items():
         benchmark = asked.benchmarks[case["benchmark"]]
         suggested = benchmark["profiles"][asked.profile]
         where = f"benchmark {benchmark['name']}"
@@ -214,10 +215,12 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         "rounds": asked.rounds,
         "profile": asked.profile,
         "policy": asked.policy,
-        "probes": asked.probes,
-        "cases": asked.cases,
+        "probes": telemetry.cheap,
+        "host_packages": telemetry.packages,
+        "programs": {one["name"]: one["driver_programs"] for one in asked.used if one["driver_programs"]},
+        "cases": telemetry.cases,
         "setups": setups,
-        "skipped": [*asked.supply.skipped],
+        "skipped": [*telemetry.skipped, *asked.supply.skipped],
     }
 
 

@@ -113,7 +113,7 @@ argument_specs:
         description: Tool parameters by benchmark or case. A list is swept.
       lab_telemetry:
         type: raw
-        description: Probes that run during every trial, or none.
+        description: Probes by name (guest_cpu, host_cpu, swiotlb, exits, perf), or cheap, all or none.
       lab_size_definitions:
         type: raw
         description: Sizes of your own, each with vcpus and memory.
