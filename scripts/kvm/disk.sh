@@ -53,8 +53,8 @@ make_disk() {
   in_tree sh -ec '
     grub-editenv /boot/grub/grubenv create
     truncate -s 24G /mnt/bare.img
-    grub-mkimage -O i386-pc -p "(hd0,msdos1)/boot/grub" biosdisk part_msdos ext2 | cat /usr/lib/grub/i386-pc/boot.img - |
-      dd of=/mnt/bare.img conv=notrunc status=none
+    grub-mkimage -O i386-pc -p "(hd0,msdos1)/boot/grub" -o /tmp/core.img biosdisk part_msdos ext2
+    cat /usr/lib/grub/i386-pc/boot.img /tmp/core.img | dd of=/mnt/bare.img conv=notrunc status=none
     dd if=/dev/zero of=/mnt/bare.img bs=1 seek=446 count=64 conv=notrunc status=none
     echo "2048,,L,*" | sfdisk --quiet --wipe never /mnt/bare.img'
   mkfs.ext4 -q -F -d "$TREE" -E offset=1048576 "$KVM/disks/bare.img" 23G
