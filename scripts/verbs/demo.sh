@@ -6,4 +6,5 @@ source scripts/venv.sh
 enter_venv
 exec ansible-playbook -i inventories/sandbox playbooks/network.yml -l tdx1 \
   -e lab_profile=quick -e lab_rounds=3 -e lab_variants=vm,vm+swiotlb \
-  -e lab_cases=ping/64,iperf3/tcp-128K,iperf3/udp-1460 "$@"
+  -e lab_cases=ping/64,iperf3/tcp-128K,iperf3/udp-1460 \
+  -e '{"lab_params": {"iperf3": {"seconds": 2}, "ping": {"count": 20, "seconds": 2}}}' "$@"

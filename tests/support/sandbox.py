@@ -79,11 +79,11 @@ class Lab:
         return self.start(playbook, limit, *words, **settings).finish()
 
 
-def on(machine, script):
+def on(machine, script, limit=120):
     """What a script prints when run as root on a sandbox machine."""
     ssh = ["ssh", "-F", STATE / "access/ssh_config", "-l", "lab", machine, "sudo -k -S -p '' bash -s"]
     password = (STATE / "access/password").read_text().strip()
-    done = subprocess.run(ssh, input=f"{password}\n{script}\n", capture_output=True, text=True, timeout=120)
+    done = subprocess.run(ssh, input=f"{password}\n{script}\n", capture_output=True, text=True, timeout=limit)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
