@@ -1,0 +1,29 @@
+"""For tools whose logs often hold several runs, one after the other."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from .base import Metric, ParseError
+
+NUMBER = r"\d{1,20}(?:\.\d{1,20})?"
+
+
+def split(text: str, start: str) -> list[str]:
+    """The parts that begin with a match of start. Without a match the text is one run whose head is lost."""
+    cuts = [match.start() for match in re.finditer(start, text, re.MULTILINE)][1:]
+    return [text[begin:end] for begin, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
+
+
+def each(runs: list[str], parse: Callable[[str], list[Metric]]) -> list[Metric]:
+    """The first run's figures under their own names, and later ones as run2_NAME and so on. All must be valid."""
+    metrics = []
+    for number, run in enumerate(runs, 1):
+        try:
+            metrics += [m if number == 1 else m._replace(name=f"run{number}_{m.name}") for m in parse(run)]
+        except ParseError as error:
+            if len(runs) == 1:
+                raise
+            raise ParseError(f"run {number} of {len(runs)}: {error}", error.metrics) from None
+    return metrics
