@@ -5,14 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from . import iperf3, ping
+from . import iperf3, lz4, npb, ping, sevenzip, sysbench, unixbench
 from .base import Metric, ParseError, decode
 
 __all__ = ["TOOLS", "Metric", "ParseError", "decode", "parse"]
 
 TOOLS: dict[str, Callable[[str], list[Metric]]] = {
+    "7zip": sevenzip.parse,
     "iperf3": iperf3.parse,
+    "lz4": lz4.parse,
+    "npb": npb.parse,
     "ping": ping.parse,
+    "sysbench": sysbench.parse,
+    "unixbench": unixbench.parse,
 }
 
 

@@ -25,12 +25,12 @@ def _run(text: str) -> list[Metric]:
     if failure := _FAILURE.search(text.partition("Tot:")[0]):
         raise ParseError(f"7-Zip failed: {failure[0].strip()[:200]}")
     if len(average) not in (6, 8) or len(total) != 3:
-        raise ParseError(f"7-Zip's Avr and Tot lines are missing, so it failed or was cut off; it ends with {last_line(text)}")
+        raise ParseError(f"7-Zip failed or was cut off before its Avr and Tot lines; it ends with {last_line(text)}")
     half = len(average) // 2
     sides = {"compress": average[:half], "decompress": average[half:]}
     ratings = [side[-1] for side in sides.values()]
     if not 0 < min(ratings) <= total[-1] + 1 <= max(ratings) + 2:
-        raise ParseError(f"7-Zip's total of {total[-1]:g} MIPS is not between its two ratings, so the output is damaged")
+        raise ParseError(f"7-Zip's total of {total[-1]:g} MIPS is not between its two ratings")
     metrics = [Metric(f"{name}_rating", side[-1] * 1e6, "1/s") for name, side in {**sides, "total": total}.items()]
     # Only newer versions average the speeds.
     metrics += [Metric(f"{name}_rate", side[0] * 1024, "B/s") for name, side in sides.items() if half == 4]

@@ -10,7 +10,7 @@ from .series import NUMBER
 
 _TIME = re.compile(rf"(?:total time|time elapsed): +({NUMBER})s")
 _EVENTS = re.compile(r"total number of events: +(\d{1,20})\n")
-_RATE = re.compile(rf"(?:events per second|events/s \(eps\)): +({NUMBER})")
+_RATE = re.compile(rf"(?:events per second:|events/s \(eps\):|Total operations: \d+ \() *({NUMBER})")
 # Old versions write MB and mean MiB.
 _TRANSFER = re.compile(rf"Mi?B transferred \(({NUMBER}) Mi?B/sec\)")
 _LATENCY = re.compile(
@@ -29,7 +29,7 @@ def _run(text: str) -> list[Metric]:
     times, events = _TIME.findall(text), _EVENTS.search(text)
     latencies = _LATENCY.findall(text)
     if not times or not events or not re.search(r"percentile.*\n|^\s*sum:", text, re.MULTILINE):
-        raise ParseError(f"sysbench's statistics are missing, so it failed or was cut off; it ends with {last_line(text)}")
+        raise ParseError(f"sysbench failed or was cut off before its statistics; it ends with {last_line(text)}")
     if len(times) > 1:
         raise ParseError("the output holds several reports without their headings; give one at a time")
     seconds, count = float(times[0]), float(events[1])
