@@ -25,8 +25,11 @@ class ActionModule(LabAction):
             "image": plan["images"][campaign.setup["image"]]["dir"],
             "home": plan["home"],
             "limit": plan["policy"]["boot_limit"],
-            "evidence": (campaign.root / "files/probes/evidence.sh").read_text() if step == "prove" else "",
         }
+        if step == "prove":
+            folder = "native" if boot["guests"][0].get("native") else "probes"
+            boot["evidence"] = (campaign.root / f"files/{folder}/evidence.sh").read_text()
+            boot["attach"] = (campaign.root / "files/storage/attach.sh").read_text()
         lease = {"holder": campaign.holder, "margin": plan["policy"]["lease"], **(terms or {})}
         # Ending large guests can take as long as starting them.
         limit = 600 + (len(boot["guests"]) + 1) * boot["limit"]
@@ -80,7 +83,8 @@ class ActionModule(LabAction):
             name, seen = guest["name"], result["guests"][guest["name"]]
             inside = proof.read_evidence(seen["inside"])
             claims = proof.judge(campaign.setup, guest, inside, {**seen["outside"], "domain": seen["domain"]})
-            files[f"{name}.domain.xml"] = seen["domain"]
+            if seen["domain"]:
+                files[f"{name}.domain.xml"] = seen["domain"]
             campaign.boot["guests"][name] = {"proof": claims, "inside": inside, "outside": seen["outside"]}
             broken += [f"'{claim['claim']}' does not hold: {claim['seen']}" for claim in claims if not claim["holds"]]
         # In place before the first trial, so that no sample is ever without its proof.

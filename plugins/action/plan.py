@@ -90,7 +90,7 @@ class ActionModule(LabAction):
                 lost.append(f"{host} cannot be reached: {facts.get('msg', '').strip()}")
                 continue
             with problems.caught(host):
-                plan = planner.plan(asked, facts, client)
+                plan = planner.plan(asked, {**facts, "disk": self._of(host, "plan_disk").get("disk")}, client)
                 built = self._of(host, "image_built")
                 entries[host] = provenance.entry(asked, plan, facts, client or {}, built)
         problems.refuse()
@@ -112,7 +112,12 @@ class ActionModule(LabAction):
         """All that can be refused without touching a host."""
         requests = self._requests()
         needs = {
-            host: {"remote": asked.remote, "packages": asked.driver_packages, "images": asked.images}
+            host: {
+                "remote": asked.remote,
+                "packages": asked.driver_packages,
+                "images": asked.images,
+                "disk": asked.disk,
+            }
             for host, asked in requests.items()
         }
         return {"hosts": needs, "began": time.time()}

@@ -31,6 +31,8 @@ def public_key(home: str) -> str:
 
 
 class Guest:
+    DMESG = "dmesg"
+
     def __init__(self, spec: dict[str, Any], home: str) -> None:
         self.spec, self.name, self.dir = spec, spec["name"], Path(spec["dir"])
         self._key = Path(home, "keys", "guest")
@@ -82,6 +84,10 @@ class Guest:
 
     def shell(self, variables: Mapping[str, Any] | None = None) -> Shell:
         return Shell(self.ssh(), variables)
+
+    def privileged(self, variables: Mapping[str, Any] | None = None) -> Shell:
+        """A shell that may mount, for the lab's own scripts. In a guest, every shell may."""
+        return self.shell(variables)
 
     def ssh(self) -> list[str]:
         options = {

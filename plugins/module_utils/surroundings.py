@@ -56,10 +56,14 @@ def reading(guests: Collection[int]) -> dict[str, Any]:
     tick = os.sysconf("SC_CLK_TCK")
     user, nice, system, _, _, _, _, steal = (int(field) / tick for field in read("/proc/stat").split()[1:9])
     kernel, own, others, foreign_guests = 0.0, {}, {}, []
+    # The kind native is many short processes, whose time only their cgroup keeps.
+    natives = {group: pid for pid in guests if "/cvmlab-native-" in (group := _cgroup(pid))}
+    for group, first in natives.items():
+        own[str(first)] = int(read(Path("/sys/fs/cgroup", group, "cpu.stat")).split()[1]) / 1e6
     for pid in filter(str.isdigit, (entry.name for entry in os.scandir("/proc"))):
         head, _, rest = read(f"/proc/{pid}/stat").rpartition(")")
         fields, name = rest.split(), head.partition("(")[2]
-        if not fields or int(pid) == os.getpid():
+        if not fields or int(pid) == os.getpid() or (natives and _cgroup(int(pid)) in natives):
             continue
         seconds = (int(fields[11]) + int(fields[12])) / tick
         if int(fields[6]) & _KERNEL_THREAD:
@@ -86,8 +90,12 @@ def reading(guests: Collection[int]) -> dict[str, Any]:
     }
 
 
+def _cgroup(pid: int) -> str:
+    return read(f"/proc/{pid}/cgroup").rpartition("::")[2].strip().lstrip("/")
+
+
 def _quota_stops(pid: int) -> int:
     """How often a CPU quota has held this process back, in its cgroup or any above it."""
-    group = Path("/sys/fs/cgroup", read(f"/proc/{pid}/cgroup").rpartition("::")[2].lstrip("/"))
+    group = Path("/sys/fs/cgroup", _cgroup(pid))
     texts = (read(folder / "cpu.stat") for folder in (group, *group.parents))
     return sum(int(count) for text in texts for count in re.findall(r"^nr_throttled (\d+)", text, re.MULTILINE))

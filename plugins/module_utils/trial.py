@@ -11,7 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.cvm.lab.plugins.module_utils import addresses, certificates, driver_programs, load
+from ansible_collections.cvm.lab.plugins.module_utils import (
+    addresses,
+    certificates,
+    disk,
+    driver_programs,
+    load,
+    native,
+)
 from ansible_collections.cvm.lab.plugins.module_utils.guest import Guest
 from ansible_collections.cvm.lab.plugins.module_utils.lease import FOLDER, uptime
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure, Job, Shell, Watch
@@ -74,7 +81,7 @@ class Trial:
 
     def __init__(self, spec: Record, lost: Watch, on_client: bool = False) -> None:
         self.spec, self.case, self._lost, self._on_client = spec, spec["case"], lost, on_client
-        self.guests = [Guest(guest, spec["home"]) for guest in spec["guests"]]
+        self.guests = [native.guest_of(guest, spec["home"]) for guest in spec["guests"]]
         self.files: dict[str, str] = {}
         self.seen: dict[str, Record] = {guest.name: {} for guest in self.guests}
 
@@ -91,6 +98,7 @@ class Trial:
             "LAB_MEMORY": guest.spec["memory"],
             "LAB_INTERVAL": f"{interval:.2f}",
             "LAB_INTERVAL_MS": round(1000 * interval),
+            **disk.variables(guest),
             **more,
         }
 
@@ -103,6 +111,10 @@ class Trial:
         return Shell.local(self._variables(guest, **more), guest.spec["cpus"]["emulator"])
 
     def _probes(self, place: str) -> list[str]:
+        if self.guests[0].spec.get("native"):
+            # They would take the whole host for the guest.
+            absent = "echo 'absent: native has no guest to watch'"
+            return [f'{absent} >"$LAB_JOBS"/{p["name"]}.out' for p in self.spec["probes"] if place == "guest"]
         return [_background(p["name"], p["script"]) for p in self.spec["probes"] if p["place"] == place]
 
     def _watch(self, guest: Guest) -> Watch:
@@ -114,7 +126,7 @@ class Trial:
 
     def prepare(self) -> None:
         case = self.case
-        lines = [f'rm -rf "$LAB_JOBS" {_WORK}; mkdir "$LAB_JOBS" {_WORK}; cd {_WORK}; dmesg --clear']
+        lines = [f'rm -rf "$LAB_JOBS" {_WORK}; mkdir "$LAB_JOBS" {_WORK}; cd {_WORK}; {self.guests[0].DMESG} --clear']
         if case.get("tls"):
             lines += [certificates.MAKE, 'echo "$(<"$LAB_CA")"']
         if case["setup"]:
@@ -126,6 +138,7 @@ class Trial:
             lines.append(_AWAIT_SERVER.format(ready=ready))
         lines += [*self._probes("guest"), 'read -r now _ </proc/uptime; echo "$now"']
         for guest in self.guests:
+            disk.before_trial(guest, case, self.spec["home"])
             limit = case["limit"] + SERVER_LIMIT
             job = self._in_guest(guest).run("preparing the guest", "\n".join(lines), limit, self._watch(guest))
             authority, _, now = job.out.strip().rpartition("\n")
@@ -188,7 +201,7 @@ class Trial:
             mkdir -p "$LAB_JOBS"
             cd "$LAB_JOBS"
             if read -r pid <serve.pid && ! kill -0 "$pid"; then echo >serve.ended; fi 2>/dev/null
-            dmesg >kernel.log{pack}"""
+            {self.guests[0].DMESG} >kernel.log{pack}"""
         for guest in self.guests:
             if self._probes("host"):
                 self._unpack(guest, self._on_host(guest).start(pack, COLLECT_LIMIT).wait())

@@ -26,7 +26,7 @@ options:
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.cvm.lab.plugins.module_utils import machine, trial
+from ansible_collections.cvm.lab.plugins.module_utils import disk, machine, native, trial
 from ansible_collections.cvm.lab.plugins.module_utils.guest import Guest, public_key
 from ansible_collections.cvm.lab.plugins.module_utils.lease import Busy, Lease, Lost
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure
@@ -58,7 +58,9 @@ def prove(boot: Record, guests: list[Guest], lease: Lease, terms: Record) -> Rec
         job = shell.start(boot["evidence"], _EVIDENCE_LIMIT).wait(guest.trouble)
         if job.problem:
             raise guest.failure(f"gathering its evidence {job.problem}")
-        seen[guest.name] = {"inside": job.out, "outside": guest.from_outside(), "domain": guest.live_domain()}
+        lease.renew(disk.LIMIT + terms["margin"])
+        inside = job.out + disk.attach(guest, boot["attach"])
+        seen[guest.name] = {"inside": inside, "outside": guest.from_outside(), "domain": guest.live_domain()}
     lease.renew(terms["margin"])
     return {"guests": seen}
 
@@ -83,7 +85,7 @@ def main() -> None:
         }
     )
     boot, terms = module.params["boot"], module.params["lease"]
-    guests = [Guest(spec, boot["home"]) for spec in boot["guests"]]
+    guests = [native.guest_of(spec, boot["home"]) for spec in boot["guests"]]
     try:
         module.exit_json(changed=True, **steps[module.params["step"]](boot, guests, Lease(terms["holder"]), terms))
     except Busy as busy:

@@ -1,20 +1,23 @@
-"""Device sets: the I/O set-up of a guest, as in vhost+mq."""
+"""Device sets: the I/O set-up of a guest, as in vhost+mq or virtio-blk+crypt."""
 
 from __future__ import annotations
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import values
+from ansible_collections.cvm.lab.plugins.plugin_utils import storage, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 # A benchmark names the family that it measures, and runs once for each device set of that family.
-FAMILIES = ("network",)
-DEFAULTS = {"network": ["vhost+mq"]}
+FAMILIES = ("network", "storage")
+DEFAULTS = {"network": ["vhost+mq"], "storage": ["virtio-blk"]}
 NONE: Record = {"name": "", "family": "", "vhost": False, "mq": False}
 _NETWORK = ("vhost", "mq")
 
 
 def resolve(text: str) -> Record:
-    given = {values.choice("lab_devices", "device option", word, ["plain", *_NETWORK]) for word in text.split("+")}
+    known = ["plain", *_NETWORK, *storage.WORDS]
+    given = {values.choice("lab_devices", "device option", word, known) for word in text.split("+")}
+    if given & set(storage.WORDS):
+        return {**NONE, **storage.resolve(text, given)}
     if "plain" in given and len(given) > 1:
         raise Refusal(f"lab_devices: 'plain' means no options, so '{text}' contradicts itself. Drop one part.")
     options = [word for word in _NETWORK if word in given]
@@ -29,6 +32,8 @@ def for_family(family: str, chosen: list[Record], suggested: list[str]) -> list[
 
 
 def check_host(devices: Record, facts: Record) -> None:
+    if devices["family"] == "storage":
+        storage.check_host(devices, facts)
     if devices["vhost"] and not (facts["vhost_net"] and facts["accel"] == "kvm"):
         raise Refusal(
             f"devices {devices['name']} need KVM and /dev/vhost-net, and the host lacks one of them. "

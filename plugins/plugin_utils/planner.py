@@ -15,9 +15,11 @@ from ansible_collections.cvm.lab.plugins.plugin_utils import (
     cases,
     devices,
     guests,
+    native,
     pinning,
     probes,
     sizes,
+    storage,
     supplied,
     values,
     variants,
@@ -47,6 +49,7 @@ class Request:
     probes: list[str]
     policy: Record
     supply: supplied.Supply = field(default_factory=supplied.Supply)
+    disk: Record = field(default_factory=dict)  # empty unless a case needs the test disk
 
     @property
     def remote(self) -> bool:
@@ -94,6 +97,9 @@ def request(
     with problems.caught():
         asked.supply = supplied.settle(settings, catalogue, asked.cases)
     with problems.caught():
+        if any(benchmark["devices"] == "storage" for benchmark in asked.used):
+            asked.disk = storage.target(settings, asked.profile)
+    with problems.caught():
         asked.clients = _clients(asked, groups)
     with problems.caught():
         asked.probes = probes.choose(settings)
@@ -129,6 +135,7 @@ def _pairs(settings: Record, chosen: list[Record]) -> list[list[str]]:
             pairs.append([variants.resolve(side, settings)["name"] for side in text.split(":")])
         except Refusal as refusal:
             raise Refusal(str(refusal).replace("lab_variants", "lab_compare")) from None
+    pairs.append(["vm", native.KIND])
     return [pair for pair in pairs if pair[0] in names and pair[1] in names]
 
 
@@ -187,6 +194,7 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
             variants.check_host(variant, facts)
     telemetry = probes.plan(asked.probes, asked.cases, facts)
     setups: dict[str, Record] = {}
+    not_native: dict[tuple[str, str], None] = {}
     for key, case in telemetry.cases.items():
         benchmark = asked.benchmarks[case["benchmark"]]
         suggested = benchmark["profiles"][asked.profile]
@@ -195,6 +203,9 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         for size in asked.sizes or _sizes(where, suggested["sizes"] or sizes.DEFAULT, asked.settings):
             for device_set in devices.for_family(benchmark["devices"], asked.devices, suggested["devices"]):
                 for variant in asked.variants:
+                    if why := native.pointless(variant, case, device_set, asked.disk):
+                        not_native[f"{benchmark['name']} {device_set['name']}".strip(), why] = None
+                        continue
                     for trial in trials:
                         # A trial that needs an untouched guest shares its boot with nothing.
                         own = [key, trial["client"]] if case["fresh"] else []
@@ -216,11 +227,15 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         "profile": asked.profile,
         "policy": asked.policy,
         "probes": telemetry.cheap,
-        "host_packages": telemetry.packages,
+        "host_packages": [*telemetry.packages, *native.host_packages(setups)],
         "programs": {one["name"]: one["driver_programs"] for one in asked.used if one["driver_programs"]},
         "cases": telemetry.cases,
         "setups": setups,
-        "skipped": [*telemetry.skipped, *asked.supply.skipped],
+        "skipped": [
+            *telemetry.skipped,
+            *asked.supply.skipped,
+            *({"what": f"native for {what}", "why": why} for what, why in not_native),
+        ],
     }
 
 
@@ -230,9 +245,14 @@ def _setup(asked: Request, facts: Record, variant: Record, size: Record, device_
     devices.check_host(device_set, facts)
     pinned = pinning.pin(size, count, facts, asked.settings)
     setup = {"variant": variant, "size": size, "devices": device_set, "image": image}
+    described = [guests.describe(i, setup, cpus, facts, asked.settings) for i, cpus in enumerate(pinned["guests"])]
+    if variant["kind"] == native.KIND:
+        described = [{**guest, "native": True} for guest in described]
+    if device_set["family"] == "storage":
+        storage.equip(described, device_set, asked.disk, facts)
     return {
         **setup,
-        "guests": [guests.describe(i, setup, cpus, facts, asked.settings) for i, cpus in enumerate(pinned["guests"])],
+        "guests": described,
         "load_cpus": pinned["load"],
         "marks": ["shared-cores"] if pinned["shared"] else [],
         "trials": [],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import proof_of_mode
+from ansible_collections.cvm.lab.plugins.plugin_utils import native, proof_of_mode, storage
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import GIB, MIB, Record
 from ansible_collections.cvm.lab.plugins.plugin_utils.wording import count
 
@@ -20,8 +20,14 @@ def read_evidence(text: str) -> dict[str, str]:
 
 def judge(setup: Record, guest: Record, inside: dict[str, str], outside: Record) -> list[Record]:
     """`inside` comes from the guest, `outside` from the host's view of its QEMU."""
+    of_kind = native.claims(guest, inside, outside) if guest.get("native") else _of_vm(setup, guest, inside, outside)
+    claims = [*of_kind, *storage.claims(guest, guest["iommu"], inside, outside)]
+    return [{"claim": claim, "seen": seen, "holds": holds} for claim, seen, holds in claims]
+
+
+def _of_vm(setup: Record, guest: Record, inside: dict[str, str], outside: Record) -> list[Claim]:
     chosen = setup["variant"]["settings"]
-    claims = [
+    return [
         *proof_of_mode.claims(setup["variant"]["kind"], guest, inside, outside),
         *_memory(chosen, guest, inside, outside),
         *_size(guest, inside, outside),
@@ -29,7 +35,6 @@ def judge(setup: Record, guest: Record, inside: dict[str, str], outside: Record)
         *_idling(chosen, inside),
         *_link(guest["link"], inside, outside),
     ]
-    return [{"claim": claim, "seen": seen, "holds": holds} for claim, seen, holds in claims]
 
 
 def _number(inside: dict[str, str], key: str) -> int:

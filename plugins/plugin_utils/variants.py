@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, values, variant_settings
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, native, values, variant_settings
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal, unknown
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import GIB, MIB, Record
 
@@ -28,6 +28,10 @@ _SWIOTLB_SLOT = 2048
 def resolve(text: str, settings: Record) -> Record:
     """`shape` in the record names the machine that the variant shares with its twin."""
     head, *tail = (part.strip() for part in text.split("+"))
+    if head == native.KIND:
+        if tail:
+            raise Refusal(f"lab_variants: '{text}' cannot work, as a modifier sets up a guest. Write native alone.")
+        return {**_of_kind("vm", settings), "settings": variant_settings.defaults(), **native.VARIANT}
     variant = _unmodified(head, settings)
     where = f"lab_variants: '{text}'"
     given = {values.choice(f"lab_variants, in '{text}'", "modifier", word, MODIFIERS) for word in tail}
@@ -62,7 +66,7 @@ def _definitions(settings: Record) -> Record:
     for name in defined:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", name):
             raise Refusal(f"lab_variant_definitions: '{name}' cannot be a name. Use up to 40 letters, digits and _ . -")
-        if name.lower() in (*KINDS, "cvm") or name.lower().startswith(_TWIN):
+        if name.lower() in (*KINDS, "cvm", native.KIND) or name.lower().startswith(_TWIN):
             raise Refusal(f"lab_variant_definitions: '{name}' is taken, by a kind or for a plain twin. Rename it.")
     return defined
 
@@ -76,7 +80,7 @@ def _unmodified(head: str, settings: Record) -> Record:
     elif head.startswith(_TWIN) and head.removeprefix(_TWIN) in (*kinds.CONFIDENTIAL, "cvm", *defined):
         return _twin(_unmodified(head.removeprefix(_TWIN), settings), settings)
     else:
-        raise unknown("lab_variants", "variant", head, [*KINDS, "cvm", *defined])
+        raise unknown("lab_variants", "variant", head, [*KINDS, "cvm", native.KIND, *defined])
     if not variant["baseline"] and variant["name"] != "vm":
         variant["baseline"] = _twin(variant, settings)["name"] if variant["kind"] in kinds.CONFIDENTIAL else "vm"
     return variant

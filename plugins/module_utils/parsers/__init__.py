@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from . import iperf3, lz4, npb, ping, sevenzip, sysbench, unixbench
+from . import fio, iperf3, lz4, npb, ping, sevenzip, sysbench, unixbench
 from .base import Metric, ParseError, decode
 
 __all__ = ["TOOLS", "Metric", "ParseError", "decode", "parse"]
 
 TOOLS: dict[str, Callable[[str], list[Metric]]] = {
     "7zip": sevenzip.parse,
+    "fio": fio.parse,
     "iperf3": iperf3.parse,
     "lz4": lz4.parse,
     "npb": npb.parse,

@@ -55,6 +55,22 @@ argument_specs:
         choices: [distribution, backports, existing]
         description: Where QEMU, libvirt and the firmware come from. With existing, they are only checked.
 
+      # Storage
+      lab_disk:
+        type: raw
+        description: >-
+          A real disk whose data may be destroyed, as a mapping of id (a path under /dev/disk/by-id) and
+          erasable (true). Without it, storage is measured on a file.
+      lab_disk_folder:
+        type: str
+        description: The host's folder for that file; by default disks/ in lab_home.
+      lab_disk_size:
+        type: raw
+        description: That file's size, as in 16G; by default 128M, 4G or 64G, by profile.
+      lab_disk_precondition:
+        type: raw
+        description: How many times the whole target is overwritten before a run first uses it, from 0 to 10.
+
       # Images
       lab_image_packages:
         type: list

@@ -8,6 +8,13 @@
         boot: "{{ measure_boot }}"
       register: measure_prepared
 
+    - name: Check and fill the test disks, and start what is native
+      cvm.lab.rig:
+        step: ready
+        run: "{{ measure_run }}"
+        guests: "{{ measure_prepared.guests }}"
+      register: measure_rigged
+
     - name: Define the guests
       community.libvirt.virt:
         command: define
@@ -15,7 +22,7 @@
       vars:
         image: "{{ measure_prepared.image }}"
         key: "{{ measure_prepared.key }}"
-      loop: "{{ measure_prepared.guests }}"
+      loop: "{{ measure_rigged.domains }}"
       loop_control:
         loop_var: guest
         label: "{{ guest.name }}"
@@ -25,7 +32,7 @@
       community.libvirt.virt:
         name: "{{ guest.domain }}"
         state: running
-      loop: "{{ measure_prepared.guests }}"
+      loop: "{{ measure_rigged.domains }}"
       loop_control:
         loop_var: guest
         label: "{{ guest.name }}"

@@ -8,6 +8,13 @@
   register: plan_host
   ignore_unreachable: true
 
+- name: Look at the test disk
+  cvm.lab.disk_info:
+    target: "{{ plan_checked.hosts[inventory_hostname].disk }}"
+  register: plan_disk
+  when: plan_checked.hosts[inventory_hostname].disk | length > 0
+  ignore_unreachable: true
+
 - name: Look at the client
   cvm.lab.machine_info:
     packages: "{{ plan_checked.hosts[inventory_hostname].packages }}"
