@@ -6,10 +6,9 @@ import time
 from functools import cache
 
 from ansible_collections.cvm.lab.plugins.module_utils.trial import COLLECT_LIMIT, SERVER_LIMIT
-from ansible_collections.cvm.lab.plugins.plugin_utils import figures, noise, store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils import figures, noise, probes, store, wording
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, describe
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
-from ansible_collections.cvm.lab.plugins.plugin_utils.probes import PROBES
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 # If the client is busy for longer, the step `hold` stretches the host's lease, and `retry` waits in earnest.
@@ -35,6 +34,10 @@ class ActionModule(LabAction):
         return self.campaign.plan["cases"][self.args["trial"]["case"]]
 
     @property
+    def probe_names(self) -> list[str]:
+        return probes.of_case(self.campaign.plan["probes"], self.case)
+
+    @property
     def gathered(self) -> Record:
         return _under_way.setdefault(
             self.args["trial"]["id"], {"files": {}, "guests": {}, "problems": [], "host": [], "client": []}
@@ -42,21 +45,15 @@ class ActionModule(LabAction):
 
     def _call(self, step: str, terms: Record) -> Record:
         campaign, client = self.campaign, self.args["trial"]["client"]
-        probes = [
-            {
-                "name": name,
-                "place": PROBES[name].place,
-                "script": (campaign.root / f"files/probes/{name}.sh").read_text(),
-            }
-            for name in campaign.plan["probes"]
-        ]
         trial = {
             "case": self.case,
             "client": client,
             "guests": campaign.setup["guests"],
             "load_cpus": campaign.setup["load_cpus"] if client == "local" else campaign.plan["client_cpus"],
             "home": campaign.plan["home"],
-            "probes": probes,
+            "probes": probes.scripts(self.probe_names, campaign.root),
+            "programs": campaign.plan["programs"].get(self.case["benchmark"], []),
+            "prepared": self.gathered["guests"],
         }
         lease = {"holder": campaign.holder, "margin": campaign.plan["policy"]["lease"], "wait": 0, **terms}
         sent = time.time()
@@ -124,7 +121,7 @@ class ActionModule(LabAction):
                 "accel": campaign.plan["accel"],
             },
             "case": self.case,
-            "probes": campaign.plan["probes"],
+            "probes": self.probe_names,
             "guests": gathered["guests"],
             "marks": [*setup["marks"], *doubts],
             "noise": doubts,
@@ -139,12 +136,13 @@ class ActionModule(LabAction):
         except figures.Invalid as error:
             self.say(campaign.fail("trial", str(error), files, trial), "red")
         else:
+            files["trial.json"] = store.as_json({**record, "absent": figures.absent(record, files)})
             campaign.run.put(
                 self.host, "trials", trial["id"], {**files, "samples.csv": store.as_csv(store.SAMPLE_COLUMNS, rows)}
             )
             campaign.advance(trial)
             shown = next((row for row in rows if row["better"]), rows[0])
-            marks = "".join(f" [{mark}]" for mark in doubts)
+            marks = "".join(f" [{mark}]" for mark in shown["marks"].split(";") if mark not in ("", *setup["marks"]))
             self.say(campaign.line(wording.quantity(float(shown["value"]), shown["unit"]) + marks, trial))
         campaign.save()
         return {"changed": True, "guest_lost": bool(last.get("guest_lost"))}

@@ -29,7 +29,7 @@ options:
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine, surroundings
+from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine, surroundings, tracing
 
 
 def main() -> None:
@@ -62,6 +62,7 @@ def main() -> None:
             vhost_net=Path("/dev/vhost-net").exists(),
             stack=machine.stack(module.params["firmware"], emulator),
             qemu_objects=machine.qemu_objects(emulator),
+            tracing=tracing.facts(),
             **encryption.facts(),
         )
     module.exit_json(changed=False, **facts)

@@ -25,8 +25,8 @@ def _load(before: Record, after: Record, also_own: float) -> str:
 
 
 def _guest_steal(series: str) -> float:
-    """From the output of the probe guest_cpu, whose last counter is steal."""
-    rows = [[float(field) for field in line.split()[1:]] for line in series.splitlines() if len(line.split()) == 9]
+    """From the output of the probe guest_cpu, whose first eight counters, of all vCPUs, end with steal."""
+    rows = [[float(field) for field in line.split()[2:10]] for line in series.splitlines() if len(line.split()) > 10]
     total = sum(rows[-1]) - sum(rows[0]) if rows else 0
     return (rows[-1][-1] - rows[0][-1]) / total if total > 0 else 0.0
 

@@ -46,6 +46,11 @@ def facts(cores=32, **given):
         "addresses": {"cvmbr0": ["198.18.0.1/26"], "cvmctl0": ["198.19.255.1/24"]},
         "description": {"cpu": "Xeon", "microcode": "0x1", "memory": 256 * GIB},
         "tuning": {"SMT": "off"},
+        "tracing": {
+            "container": False,
+            "locked_down": False,
+            "tracers": {"bpftrace": {"works": False, "package": "bpftrace"}, "perf": {"works": True, "package": ""}},
+        },
         "tools": {"iperf3": "3.18"},
         **given,
     }

@@ -49,7 +49,7 @@ def test_each_kind_of_noise_gets_its_mark(after, mark, seen):
 
 
 def test_steal_inside_the_guest_counts():
-    assert judge({}, series=["1 0 0 0 0 0 0 0 0\n2 50 0 0 25 0 0 0 25\n"]) == {
+    assert judge({}, series=["1 cpu  0 0 0 0 0 0 0 0 0 0\n2 cpu  50 0 0 25 0 0 0 25 0 0\n"]) == {
         "steal": "25% of the time went to others"
     }
 

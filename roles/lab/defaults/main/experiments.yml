@@ -11,7 +11,7 @@ lab_clients: []
 lab_client_cpus: []
 lab_compare: []
 lab_params: {}
-lab_telemetry: [guest_cpu]
+lab_telemetry: [cheap]
 lab_size_definitions: {}
 lab_benchmark_dirs: []
 
