@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS, ParseError, decode, parse
+from ansible_collections.cvm.lab.plugins.module_utils.parsers.doubts import doubts
 
 from cvmlab.errors import InputError, suggest
 
@@ -28,6 +29,8 @@ def run(options: argparse.Namespace) -> int:
         for name, value, unit in error.metrics:
             print(f"  {name}: {value:g} {unit}", file=sys.stderr)
         return 1
+    for doubt in doubts(metrics).values():
+        print(f"cvmlab parse: {options.file}: warning: {doubt}", file=sys.stderr)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["metric", "value", "unit"])
     writer.writerows((name, repr(value).removesuffix(".0"), unit) for name, value, unit in metrics)

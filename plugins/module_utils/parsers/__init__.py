@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from . import fio, iperf3, lz4, npb, ping, sevenzip, sysbench, unixbench
+from . import fio, iperf3, lz4, memtier, mpstat, npb, ping, redis_benchmark, sevenzip, sysbench, unixbench, wrk
 from .base import Metric, ParseError, decode
 
 __all__ = ["TOOLS", "Metric", "ParseError", "decode", "parse"]
@@ -15,10 +15,14 @@ TOOLS: dict[str, Callable[[str], list[Metric]]] = {
     "fio": fio.parse,
     "iperf3": iperf3.parse,
     "lz4": lz4.parse,
+    "memtier": memtier.parse,
+    "mpstat": mpstat.parse,
     "npb": npb.parse,
     "ping": ping.parse,
+    "redis-benchmark": redis_benchmark.parse,
     "sysbench": sysbench.parse,
     "unixbench": unixbench.parse,
+    "wrk": wrk.parse,
 }
 
 

@@ -1,0 +1,100 @@
+"""memtier_benchmark's table or JSON. With --run-count the average of the runs is read."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from .base import Metric, ParseError, last_line
+
+Rows = dict[str, dict[str, float]]  # by row, such as Gets, then by heading
+
+_RESULTS = r"ALL STATS|AGGREGATED AVERAGE RESULTS"
+_FAILURE = re.compile(
+    r"(?:handle error response|error: authentication failed|Connection error|connection dropped|TLS connection error).*"
+)
+_HEADING = re.compile(r"(?:Avg\. |p[\d.]+ )?Latency|KB/sec(?: [RT]X)?|\S+")
+_RATES = {"Ops/sec": "ops_rate", "Hits/sec": "hits_rate", "Misses/sec": "misses_rate"}
+_LATENCIES = {"Latency": "avg", "Avg. Latency": "avg", "Average Latency": "avg", "Max Latency": "max"}
+
+
+def parse(text: str) -> list[Metric]:
+    # The tool goes on after these, and counts error responses as requests.
+    if failure := _FAILURE.search(text):
+        raise ParseError(f"memtier_benchmark met errors, which are no throughput: {failure[0][:200]}")
+    start = re.search(r"^\s*\{", text, re.MULTILINE)
+    rows = _from_json(text[start.end() - 1 :]) if start else _from_table(text)
+    totals = rows.pop("Totals", {})
+    if "Ops/sec" not in totals:
+        raise ParseError("memtier_benchmark's row Totals is missing, so it failed or was cut off")
+    metrics = [Metric(name, totals[key], "1/s") for key, name in _RATES.items() if key in totals]
+    metrics += _latencies("", totals)
+    if "KB/sec" in totals:
+        metrics.append(Metric("transfer_rate", totals["KB/sec"] * 1024, "B/s"))
+    # Commands given with --command count neither hits nor misses.
+    if gets := totals.get("Hits/sec", 0) + totals.get("Misses/sec", 0):
+        metrics.append(Metric("hit_ratio", 100 * totals.get("Hits/sec", 0) / gets, "%"))
+    if "Connection Errors" in totals:
+        metrics.append(Metric("errors", totals["Connection Errors"], "count"))
+    for title, row in rows.items():
+        if row.get("Ops/sec"):
+            name = re.sub(r"[^a-z0-9]+", "_", title.lower().removesuffix("s")).strip("_")
+            metrics += [Metric(f"{name}_rate", row["Ops/sec"], "1/s"), *_latencies(f"{name}_", row)]
+    if not totals["Ops/sec"] > 0:
+        raise ParseError("memtier_benchmark completed no request", metrics)
+    return metrics
+
+
+def _latencies(prefix: str, row: dict[str, float]) -> list[Metric]:
+    times = {}
+    for heading, time in row.items():
+        percentile = re.fullmatch(r"p(\d+(?:\.\d+)?)(?: Latency)?", heading)
+        if name := f"p{float(percentile[1]):g}" if percentile else _LATENCIES.get(heading):
+            times[f"{prefix}latency_{name}"] = float(f"{time / 1000:.12g}")
+    # Some versions leave a figure that they did not work out at 0.
+    return [Metric(name, time, "s") for name, time in times.items() if time > 0]
+
+
+def _from_table(text: str) -> Rows:
+    *before, last = re.split(_RESULTS, text)
+    if not before:
+        raise ParseError(f"memtier_benchmark gave no result: it failed or was cut off; it ends with {last_line(text)}")
+    headings, rows, width = list[str](), {}, 0
+    for line in last.split("\n"):
+        cells = line.split()
+        if cells[:2] == ["Type", "Ops/sec"]:
+            headings, width = _HEADING.findall(line)[1:], len(line.rstrip())
+        elif headings and len(cells) == len(headings) + 1:
+            figures = zip(headings, cells[1:], strict=True)
+            rows[cells[0]] = {key: float(cell) for key, cell in figures if re.fullmatch(r"\d{1,18}(\.\d+)?", cell)}
+            if cells[0] == "Totals":
+                # Columns are aligned to the right, so a short last line has lost digits.
+                return {} if last.endswith(line) and len(line) < width else rows
+    return {}
+
+
+def _from_json(text: str) -> Rows:
+    try:
+        # C prints the latency of an idle second as nan, which is not JSON.
+        document, _ = json.JSONDecoder().raw_decode(re.sub(r":\s*-?(?:nan|inf)\b", ": null", text))
+    except (ValueError, RecursionError) as error:
+        raise ParseError(f"memtier_benchmark's JSON is broken or cut off: {error}") from None
+    results = [part for title, part in document.items() if re.match(_RESULTS, title) and isinstance(part, dict)]
+    if not results:
+        raise ParseError("memtier_benchmark's JSON holds no results, so it failed before its end")
+    if str(_part(results[-1], "Runtime").get("Interrupted")).lower() == "true":
+        raise ParseError("memtier_benchmark was interrupted")
+    return {
+        title: {
+            key: float(figure)
+            for key, figure in {**row, **_part(row, "Percentile Latencies")}.items()
+            if type(figure) in (int, float) and abs(figure) < 1e300
+        }
+        for title, row in results[-1].items()
+        if isinstance(row, dict)
+    }
+
+
+def _part(node: dict[str, Any], key: str) -> dict[str, Any]:
+    return node[key] if isinstance(node.get(key), dict) else {}
