@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 from ansible_collections.cvm.lab.plugins.module_utils.lease import uptime
 
 READY = "cvmlab: ready"
-_POLL = 0.002
+POLL = 0.001
 _ESCAPES = re.compile(r"\x1b\[[0-9;=?]*[A-Za-z]|\x1bc|[\x00-\x08\x0b-\x1f\x7f]")
 _FATAL = (
     ("Kernel panic", "its kernel panicked"),
@@ -40,7 +42,18 @@ def host_key(text: str) -> str:
     return found[1] if found else ""
 
 
-def record(log: Path, stamped: Path, limit: float) -> None:
+class Follower:
+    """Reads a log as it grows."""
+
+    def __init__(self, source: BinaryIO) -> None:
+        self._source, self._pending = source, b""
+
+    def new_lines(self) -> list[str]:
+        *lines, self._pending = (self._pending + self._source.read()).split(b"\n")
+        return [text for text in map(clean, lines) if text.strip()]
+
+
+def record(log: Path, stamped: Path, limit: float, also: Callable[[], None] | None = None) -> None:
     """Stamp the log's lines in the background until the boot has ended, so that nothing polls during trials."""
     source, target = log.open("rb"), stamped.open("w", buffering=1)
     child = os.fork()
@@ -55,14 +68,14 @@ def record(log: Path, stamped: Path, limit: float) -> None:
             # Ansible waits for the module's own streams to close.
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            deadline, pending = uptime() + limit, b""
+            deadline, follower = uptime() + limit, Follower(source)
             while uptime() < deadline and os.fstat(source.fileno()).st_nlink:
-                *lines, pending = (pending + source.read()).split(b"\n")
-                now = uptime()
-                texts = [text for text in map(clean, lines) if text.strip()]
+                if also:
+                    also()
+                texts, now = follower.new_lines(), uptime()
                 target.writelines(f"{now:.4f} {text}\n" for text in texts)
                 if any(READY in text for text in texts):
                     break
-                time.sleep(_POLL)
+                time.sleep(POLL)
     finally:
         os._exit(0)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.cvm.lab.plugins.module_utils import addresses, console
+from ansible_collections.cvm.lab.plugins.module_utils import addresses, console, timeline
 from ansible_collections.cvm.lab.plugins.module_utils.lease import FOLDER, uptime
 from ansible_collections.cvm.lab.plugins.module_utils.machine import cpu_list
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure, Shell, tail
@@ -58,7 +58,8 @@ class Guest:
             "qemu-img", 'qemu-img create -q -f qcow2 -F raw -b "$base" "$overlay"', 60
         )
         (self.dir / "console.log").touch()
-        console.record(self.dir / "console.log", self.dir / "console.stamped", limit)
+        also = timeline.Launch(self.spec).look if self.spec.get("timed") else None
+        console.record(self.dir / "console.log", self.dir / "console.stamped", limit, also)
 
     @property
     def pid(self) -> int:

@@ -96,6 +96,7 @@ class Trial:
             "LAB_PORT": self.case["port"],
             "LAB_VCPUS": guest.spec["vcpus"],
             "LAB_MEMORY": guest.spec["memory"],
+            "LAB_ARRAY_MIB": guest.spec["array_mib"],
             "LAB_INTERVAL": f"{interval:.2f}",
             "LAB_INTERVAL_MS": round(1000 * interval),
             **disk.variables(guest),

@@ -27,7 +27,7 @@ import time
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.cvm.lab.plugins.module_utils import surroundings
+from ansible_collections.cvm.lab.plugins.module_utils import observers, surroundings
 from ansible_collections.cvm.lab.plugins.module_utils.lease import Busy, Lease, Lost
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure
 from ansible_collections.cvm.lab.plugins.module_utils.trial import COLLECT_LIMIT, SERVER_LIMIT, Trial
@@ -59,7 +59,8 @@ def on_host(step: str, trial: Trial, lease: Lease, terms: Record, driving: float
         if step != "collect":
             lease.renew(driving + terms["wait"] + terms["margin"])
         if step == "whole":
-            trial.drive()
+            with observers.counting_exits(trial):
+                trial.drive()
     except Failure as failure:
         outcome["problem"] = str(failure)
     if step in ("whole", "collect"):
@@ -67,6 +68,8 @@ def on_host(step: str, trial: Trial, lease: Lease, terms: Record, driving: float
         lease.renew(COLLECT_LIMIT + terms["margin"])
         try:
             trial.collect()
+            if "problem" not in outcome:
+                observers.end_lives(trial, lease, terms["margin"])
         except Failure as failure:
             outcome.update(problem=str(failure), guest_lost=True)
         lease.renew(terms["margin"])

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS
-from ansible_collections.cvm.lab.plugins.plugin_utils import devices, generators, supplied, values
+from ansible_collections.cvm.lab.plugins.plugin_utils import demands, devices, generators, supplied, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Problems, Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -18,7 +18,10 @@ UNITS = ("s", "B/s", "bit/s", "1/s", "B", "%", "count", "index")
 SCRIPTS = ("setup", "serve", "ready", "warm", "run")
 MAX_BYTES = 2**20
 # What a case may say differently from its benchmark.
-_PER_CASE = (*SCRIPTS, "port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk", "tls")
+_PER_CASE = (
+    *(*SCRIPTS, *demands.KEYS),
+    *("port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk", "tls"),
+)
 _KEYS = (
     *("title", "experiment", "runs_on", "devices", "image", "packages", "programs", "driver_packages"),
     *(*_PER_CASE, *supplied.KEYS, "driver_programs", "cases", "profiles"),
@@ -100,7 +103,7 @@ def _benchmark(path: Path, given: Record) -> Record:
     for case, own in (values.mapping("cases", given.get("cases")) or {"default": ""}).items():
         where = f"cases.{values.name('cases', case)}"
         cases[case] = _case_keys(f"{where}.", values.mapping(where, own, _PER_CASE))
-        _check_whole(f"{where}: " if "cases" in given else "", {**common, **cases[case]})
+        _check_whole(f"{where}: " if "cases" in given else "", {**common, **cases[case], "runs_on": runs_on})
     profiles = values.mapping("profiles", given.get("profiles"), PROFILES)
     return {
         "name": name,
@@ -152,6 +155,7 @@ def _params(where: str, value: Any) -> dict[str, str]:
 def _case_keys(prefix: str, given: Record) -> Record:
     """Those of the keys that describe a trial which are given, checked and converted."""
     case: Record = {key: _text(prefix + key, given[key]) for key in SCRIPTS if key in given}
+    case.update(demands.read(prefix, given))
     if "port" in given:
         case["port"] = values.whole(f"{prefix}port", given["port"], 1, 65535)
     if "parser" in given:
@@ -208,6 +212,7 @@ def _metric(where: str, name: str, given: Any) -> Record:
 
 
 def _check_whole(prefix: str, case: Record) -> None:
+    demands.check(prefix, case)
     if not case.get("run", "").strip():
         raise Refusal(f"{prefix}the key 'run' is missing. It holds the command that prints the results.")
     if not case.get("metrics"):

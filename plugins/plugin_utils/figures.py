@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import Metric, ParseError, parse
 from ansible_collections.cvm.lab.plugins.module_utils.parsers.doubts import doubts
 from ansible_collections.cvm.lab.plugins.module_utils.shell import tail
-from ansible_collections.cvm.lab.plugins.plugin_utils import probes, usage
+from ansible_collections.cvm.lab.plugins.plugin_utils import probes, tenants, usage
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 _UNHEALTHY = {
@@ -47,7 +47,7 @@ def samples(trial: Record, files: dict[str, str]) -> list[Record]:
         for metric, better in found:
             cells = {"metric": metric.name, "value": _plain(metric.value), "unit": metric.unit, "better": better}
             rows.append({**trial["labels"], "guest": guest, **cells, "marks": ";".join(marks)})
-    return rows
+    return rows + [{**row, "value": _plain(row["value"])} for row in tenants.together(trial, rows)]
 
 
 def _new(metrics: list[Metric], found: list[tuple[Metric, str]]) -> list[Metric]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
-from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, values, variants
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, sizes, values, variants
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 # A panic resets the guest at once, and the domain turns a reset into the end of QEMU.
@@ -80,6 +80,7 @@ def describe(index: int, setup: Record, cpus: Record, facts: Record, settings: R
         "vcpus": size["vcpus"],
         "memory": size["memory"],
         "cpus": cpus,
+        "array_mib": sizes.array_mib(cpus["vcpus"], facts),
         # Without this, virtio goes round the guest's DMA layer and nothing is bounced.
         "iommu": variants.bounces(variant),
         "control": control,

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
 from ansible_collections.cvm.lab.plugins.plugin_utils import (
     benchmarks,
-    cases,
+    demands,
     devices,
     guests,
     native,
@@ -21,6 +21,7 @@ from ansible_collections.cvm.lab.plugins.plugin_utils import (
     sizes,
     storage,
     supplied,
+    tenants,
     values,
     variants,
 )
@@ -93,7 +94,7 @@ def request(
     with problems.caught():
         asked.devices = _distinct([devices.resolve(n) for n in values.words("lab_devices", settings["lab_devices"])])
     with problems.caught():
-        asked.cases = cases.choose(catalogue, experiments, asked.profile, settings)
+        asked.cases = tenants.choose(catalogue, experiments, asked.profile, settings)
     with problems.caught():
         asked.supply = supplied.settle(settings, catalogue, asked.cases)
     with problems.caught():
@@ -141,7 +142,7 @@ def _pairs(settings: Record, chosen: list[Record]) -> list[list[str]]:
 
 def _sizes(where: str, given: object, settings: Record) -> list[Record]:
     known = sizes.known(settings)
-    return [known[values.choice(where, "size", name, known)] for name in values.words(where, given)]
+    return _distinct([sizes.resolve(where, name, known) for name in values.words(where, given)])
 
 
 def _clients(asked: Request, groups: dict[str, list[str]]) -> list[str]:
@@ -194,27 +195,32 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
             variants.check_host(variant, facts)
     telemetry = probes.plan(asked.probes, asked.cases, facts)
     setups: dict[str, Record] = {}
-    not_native: dict[tuple[str, str], None] = {}
+    left_out: dict[tuple[str, str], None] = {}
     for key, case in telemetry.cases.items():
         benchmark = asked.benchmarks[case["benchmark"]]
         suggested = benchmark["profiles"][asked.profile]
         where = f"benchmark {benchmark['name']}"
         trials = [{"case": key, "client": c} for c in (asked.clients if case["runs_on"] == "client" else [""])]
-        for size in asked.sizes or _sizes(where, suggested["sizes"] or sizes.DEFAULT, asked.settings):
+        for size in asked.sizes or _sizes(
+            where, case.get("sizes") or suggested["sizes"] or sizes.DEFAULT, asked.settings
+        ):
             for device_set in devices.for_family(benchmark["devices"], asked.devices, suggested["devices"]):
                 for variant in asked.variants:
                     if why := native.pointless(variant, case, device_set, asked.disk):
-                        not_native[f"{benchmark['name']} {device_set['name']}".strip(), why] = None
+                        left_out[f"native for {benchmark['name']} {device_set['name']}".strip(), why] = None
+                        continue
+                    if why := demands.obstacle(case, variant, asked.variants, facts):
+                        left_out[f"{variant['name']} for {key}", why] = None
                         continue
                     for trial in trials:
                         # A trial that needs an untouched guest shares its boot with nothing.
-                        own = [key, trial["client"]] if case["fresh"] else []
+                        own = [key, trial["client"]] if case["fresh"] else demands.words(case)
                         name = " ".join(
                             filter(None, [variant["name"], size["name"], device_set["name"], benchmark["image"], *own])
                         )
                         with problems.caught():
                             if name not in setups:
-                                setups[name] = _setup(asked, facts, variant, size, device_set, benchmark["image"])
+                                setups[name] = _setup(asked, facts, variant, size, device_set, case)
                             setups[name]["trials"].append(trial)
     problems.refuse()
     return {
@@ -234,18 +240,21 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         "skipped": [
             *telemetry.skipped,
             *asked.supply.skipped,
-            *({"what": f"native for {what}", "why": why} for what, why in not_native),
+            *({"what": what, "why": why} for what, why in left_out),
         ],
     }
 
 
-def _setup(asked: Request, facts: Record, variant: Record, size: Record, device_set: Record, image: str) -> Record:
-    count = 1
+def _setup(asked: Request, facts: Record, variant: Record, size: Record, device_set: Record, case: Record) -> Record:
+    count, image = case.get("tenants", 1), asked.benchmarks[case["benchmark"]]["image"]
+    variant = demands.variant(case, variant)
+    tenants.check_host(variant, count, facts, asked.settings)
     sizes.check_host(size, count, facts)
     devices.check_host(device_set, facts)
     pinned = pinning.pin(size, count, facts, asked.settings)
     setup = {"variant": variant, "size": size, "devices": device_set, "image": image}
     described = [guests.describe(i, setup, cpus, facts, asked.settings) for i, cpus in enumerate(pinned["guests"])]
+    described = [demands.guest(case, guest) for guest in described]
     if variant["kind"] == native.KIND:
         described = [{**guest, "native": True} for guest in described]
     if device_set["family"] == "storage":

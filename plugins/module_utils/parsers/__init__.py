@@ -5,23 +5,58 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from . import fio, iperf3, lz4, memtier, mpstat, npb, ping, redis_benchmark, sevenzip, sysbench, unixbench, wrk
+from . import (
+    boot,
+    cachebench,
+    figures,
+    fio,
+    iperf3,
+    lz4,
+    mbw,
+    memtier,
+    mlc,
+    mpstat,
+    npb,
+    phoronix,
+    ping,
+    ramspeed,
+    redis_benchmark,
+    sevenzip,
+    stream,
+    sysbench,
+    systemd_analyze,
+    tinymembench,
+    unixbench,
+    vmexit,
+    wrk,
+)
 from .base import Metric, ParseError, decode
 
 __all__ = ["TOOLS", "Metric", "ParseError", "decode", "parse"]
 
 TOOLS: dict[str, Callable[[str], list[Metric]]] = {
     "7zip": sevenzip.parse,
+    "boot": boot.parse,
+    "cachebench": cachebench.parse,
+    "figures": figures.parse,
     "fio": fio.parse,
     "iperf3": iperf3.parse,
     "lz4": lz4.parse,
+    "mbw": mbw.parse,
     "memtier": memtier.parse,
+    "mlc": mlc.parse,
     "mpstat": mpstat.parse,
     "npb": npb.parse,
+    "phoronix": phoronix.parse,
     "ping": ping.parse,
+    "ramspeed": ramspeed.parse,
     "redis-benchmark": redis_benchmark.parse,
+    "stream": stream.parse,
     "sysbench": sysbench.parse,
+    "systemd-analyze": systemd_analyze.parse,
+    "tinymembench": tinymembench.parse,
     "unixbench": unixbench.parse,
+    "vmexit": vmexit.parse,
     "wrk": wrk.parse,
 }
 

@@ -133,6 +133,12 @@ argument_specs:
       lab_size_definitions:
         type: raw
         description: Sizes of your own, each with vcpus and memory.
+      lab_tenants:
+        type: raw
+        description: How many guests run each in-guest benchmark at once, as in 1,4,8.
+      lab_tenant_benchmarks:
+        type: raw
+        description: What tenants.yml runs if lab_benchmarks and lab_cases are empty.
       lab_benchmark_dirs:
         type: raw
         description: Folders with benchmark files of your own.

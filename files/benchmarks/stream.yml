@@ -1,0 +1,30 @@
+---
+title: STREAM, on all vCPUs
+experiment: memory
+supplied: {stream: stream*}
+packages: [libgomp1]
+# Its arrays' size is fixed when it is compiled, and with small ones it measures the cache.
+run: |
+  programs=()
+  for file in "$SUPPLIED_STREAM"/stream*; do [[ ! -f $file || ! -x $file ]] || programs+=("$file"); done
+  ((${#programs[@]} == 1)) || { echo "supply exactly one executable named stream*" >&2; exit 1; }
+  OMP_NUM_THREADS=$LAB_VCPUS OMP_PROC_BIND=true "${programs[0]}" >output
+  awk -v least="${mib:-$LAB_ARRAY_MIB}" '
+    /^Memory per array/ && $5 < least {
+      printf "its arrays of %s MiB are too small for these caches: build it with -DSTREAM_ARRAY_SIZE=%d, or lower mib in lab_params\n",
+        $5, least * 131072 >"/dev/stderr"
+      exit 1
+    }' output
+  cat output
+parser: stream
+metrics:
+  copy: {better: higher}
+  scale: {better: higher}
+  add: {better: higher}
+  triad: {better: higher}
+  array: {optional: true}
+  threads: {optional: true}
+params: {mib: ""}
+limit: 30m
+profiles:
+  smoke: {params: {mib: 1}}

@@ -1,0 +1,37 @@
+"""The Phoronix Test Suite's composite.xml, of one run of a suite whose results are bandwidths, such as pts/memory."""
+
+from __future__ import annotations
+
+import re
+from xml.etree import ElementTree
+
+from .amounts import MB, MIB, once_each, rate
+from .base import Metric, ParseError, last_line
+
+_NOISE = re.compile(r"\b(?:type|test|benchmark|array size):")
+
+
+def parse(text: str) -> list[Metric]:
+    """Other results, such as t-test1's seconds, are left out, as Misono et al. did."""
+    document = re.search(r"<PhoronixTestSuite>.*</PhoronixTestSuite>", text, re.DOTALL)
+    if not document:
+        raise ParseError(f"there is no complete composite.xml; the output ends with {last_line(text)}")
+    try:
+        results = ElementTree.fromstring(document[0]).findall("Result")
+    except ElementTree.ParseError as error:
+        raise ParseError(f"composite.xml is damaged: {error}") from None
+    metrics: list[Metric] = []
+    for result in results:
+        title, scale = result.findtext("Title", "").lower(), result.findtext("Scale", "")
+        if scale not in ("MB/s", "MiB/s"):
+            continue
+        words = _NOISE.sub("", f"{title} {result.findtext('Description', '').lower()}")
+        name = re.sub(r"[^a-z0-9]+", "_", words).strip("_")
+        values = [entry.findtext("Value", "").strip() for entry in result.findall("Data/Entry")]
+        if not values or not all(values):
+            raise ParseError(f"the test {name} failed, and has no value", metrics)
+        # The suite passes on each tool's figure, and cachebench's MB is 2^20 bytes.
+        metrics += [rate(name, value, MIB if scale == "MiB/s" or "cachebench" in title else MB) for value in values]
+    if not metrics:
+        raise ParseError("composite.xml holds no bandwidth; were the suite's tests installed?")
+    return once_each("the Phoronix Test Suite", metrics)
