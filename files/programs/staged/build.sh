@@ -1,0 +1,2 @@
+#!/bin/bash
+install -D staged.sh "$DESTDIR/usr/local/bin/staged"
