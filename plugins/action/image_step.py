@@ -51,8 +51,9 @@ class ActionModule(ActionBase):
     def _find(self) -> Result:
         args = self._args
         free = values.size_in_bytes("lab_image_free", args["free"])
+        guest = Path(args["guest_folder"])
         recipes = {
-            name: make_recipe(wanted or {}, args["packages"], args["files"], Path(args["guest_folder"]), free)
+            name: make_recipe(wanted or {}, args["packages"], args["files"], guest, self._cache.folder, free)
             for name, wanted in args["wanted"].items()
         }
         hashes = [recipe["hash"] for recipe in recipes.values()]

@@ -13,7 +13,7 @@ from typing import Any, TypedDict
 from ansible_collections.cvm.lab.plugins.module_utils import image_build, image_supplied
 from ansible_collections.cvm.lab.plugins.module_utils.image_host import SUITE, ImageError
 from ansible_collections.cvm.lab.plugins.module_utils.image_store import digest
-from ansible_collections.cvm.lab.plugins.plugin_utils import supplied_files
+from ansible_collections.cvm.lab.plugins.plugin_utils import downloads, supplied_files
 
 _GUEST_FILES = {
     "console.sh": ("/usr/lib/cvmlab/", "0644"),
@@ -87,11 +87,14 @@ def read_program(source: Path) -> Program:
     )
 
 
-def _program_entries(source: Path) -> Iterator[Entry]:
+def _program_entries(source: Path, cache: Path) -> Iterator[Entry]:
     for path in [source, *(_walk(source) if source.is_dir() else [])]:
         if "__pycache__" not in path.parts:  # pip adds these to an installed collection
             mode = 0o755 if path.is_dir() else 0o644
             yield Entry(src=str(path), name=f"programs/{path.relative_to(source.parent)}", mode=mode)
+    if (source / "requirements.txt").is_file():
+        for wheel in sorted(downloads.wheels(source / "requirements.txt", cache).iterdir()):
+            yield Entry(src=str(wheel), name=f"programs/{source.name}/wheels/{wheel.name}", mode=0o644)
 
 
 def _mode(value: Any) -> int:
@@ -164,13 +167,13 @@ def make_recipe(
     sources = sorted({Path(path).resolve() for path in wanted.get("programs") or []}, key=lambda path: path.name)
     programs = [read_program(source) for source in sources]
     libraries = [package for program in programs for package in program["run"]]
-    supplied = [dict(item) for item in wanted.get("supplied") or []]
+    supplied = [downloads.fetched(dict(item)) for item in wanted.get("supplied") or []]
     libraries += [package for item in supplied for package in item["packages"]]
     names = sorted({*package_names(wanted.get("packages")), *package_names(packages), *libraries})
 
     ours = [{"src": guest_folder / name, "dest": dest, "mode": mode} for name, (dest, mode) in _GUEST_FILES.items()]
     entries = [entry for item in [*ours, *(files or [])] for entry in file_entries(item)]
-    entries += [entry for source in sources for entry in _program_entries(source)]
+    entries += [entry for source in sources for entry in _program_entries(source, cache)]
     unique: dict[str, Entry] = {}
     for entry in entries:
         other = unique.setdefault(entry["name"], entry)

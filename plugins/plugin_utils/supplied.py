@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import urllib.parse
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,11 +12,13 @@ from typing import Any
 from ansible_collections.cvm.lab.plugins.module_utils.image_host import ImageError
 from ansible_collections.cvm.lab.plugins.module_utils.image_supplied import IN_GUEST
 from ansible_collections.cvm.lab.plugins.plugin_utils import supplied_files, values
+from ansible_collections.cvm.lab.plugins.plugin_utils.downloads import fetched
 from ansible_collections.cvm.lab.plugins.plugin_utils.image_recipe import package_names
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Problems, Refusal, unknown
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 KEYS = ("supplied", "driver_supplied")
+_HUB = re.compile(r"hub:(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*))?", re.ASCII)
 
 
 @dataclass
@@ -28,42 +30,61 @@ class Supply:
     skipped: list[Record] = field(default_factory=list)
 
 
-def needs(given: Record) -> Record:
-    """A benchmark file's keys. Each maps a name in lab_supplied to a file that the supplied thing must hold."""
-    found = {key: values.mapping(key, given.get(key)) for key in KEYS}
-    for key, wanted in found.items():
-        for name, holds in wanted.items():
-            if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-                raise Refusal(f"{key}: '{name}' cannot be a name. Use lower-case letters, digits and _.")
-            if not isinstance(holds, str) or not holds or "/" in holds:
-                raise Refusal(f"{key}.{name} must be the name of a file in what is supplied, without its folder.")
-    return found
+def needs(given: Record, cases: Iterable[str]) -> Record:
+    """A benchmark file's keys. Each maps a name in lab_supplied to what the benchmark needs of it."""
+    return {
+        key: {name: _need(key, name, need, list(cases)) for name, need in values.mapping(key, given.get(key)).items()}
+        for key in KEYS
+    }
+
+
+def _need(key: str, name: str, given: Any, cases: list[str]) -> Record:
+    where = f"{key}.{name}"
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise Refusal(f"{key}: '{name}' cannot be a name. Use lower-case letters, digits and _.")
+    allowed = ("holds", "cases", *(("src", "checksum") if key == "supplied" else ()))
+    need = values.mapping(where, given if isinstance(given, Mapping) else {"holds": given}, allowed)
+    holds = need.get("holds")
+    if not isinstance(holds, str) or not holds or "/" in holds:
+        raise Refusal(f"{where} must name a file in what is supplied, without its folder.")
+    listed = [values.choice(f"{where}.cases", "case", case, cases) for case in values.words(where, need.get("cases"))]
+    default = {field: need[field] for field in ("src", "checksum") if field in need}
+    return {"holds": holds, "cases": listed or cases, "default": default and _offer(where, default)}
 
 
 def settle(settings: Record, benchmarks: dict[str, Record], cases: dict[str, Record]) -> Supply:
     """Take out the cases that lack a program, and tell the others where theirs is."""
     offers = _offers(settings["lab_supplied"], benchmarks)
-    cache = Path(str(settings["lab_cache"])).expanduser().absolute() / "supplied"
     supply, problems = Supply(), Problems()
-    for name in dict.fromkeys(case["benchmark"] for case in cases.values()):
-        benchmark = benchmarks[name]
-        own = [key for key, case in cases.items() if case["benchmark"] == name]
-        if lacking := sorted({need for key in KEYS for need in benchmark[key]} - set(offers)):
-            why = f"set {' and '.join(f'lab_supplied.{need}' for need in lacking)}, as docs/supplied.md describes"
-            supply.skipped += [{"what": key, "why": why} for key in own if cases.pop(key)]
+    items: dict[tuple[str, str], Record] = {}
+
+    def item(name: str, need: Record) -> Record:
+        if (name, need["holds"]) not in items:
+            items[name, need["holds"]] = _item(name, need["holds"], offers.get(name), need["default"], settings)
+        return items[name, need["holds"]]
+
+    for key, case in list(cases.items()):
+        benchmark, plain = benchmarks[case["benchmark"]], case["case"].partition("@")[0]
+        guest, driver = ({n: need for n, need in benchmark[k].items() if plain in need["cases"]} for k in KEYS)
+        if lacking := sorted(n for n, need in (guest | driver).items() if n not in offers and not need["default"]):
+            why = f"set {' and '.join(f'lab_supplied.{name}' for name in lacking)}, as docs/supplied.md describes"
+            supply.skipped.append({"what": key, "why": why})
+            del cases[key]
             continue
-        folders = {need: f"{IN_GUEST}/{need}" for need in benchmark["supplied"]}
         with problems.caught():
-            # As with packages, an image covers all its benchmarks, so that a run can gain some.
-            sharing = [one for one in benchmarks.values() if one["image"] == benchmark["image"]]
-            wanted = {need: holds for one in sharing for need, holds in one["supplied"].items() if need in offers}
-            supply.images[benchmark["image"]] = [_item(n, wanted[n], offers[n], cache) for n in sorted(wanted)]
-            for need, holds in benchmark["driver_supplied"].items():
-                item = _item(need, holds, offers[need], cache)
-                folders[need] = item["folder"] = f"{settings['lab_home']}/supplied/{need}-{item['sha256'][:16]}"
-                supply.driver += [] if item in supply.driver else [item]
-        for key in own:
-            cases[key]["params"].update({f"SUPPLIED_{need.upper()}": folder for need, folder in folders.items()})
+            # As with packages, an image has what is supplied for any of its benchmarks, so that a run can gain some.
+            sharing = [one["supplied"] for one in benchmarks.values() if one["image"] == benchmark["image"]]
+            wanted = {name: need for one in sharing for name, need in one.items() if name in offers} | guest
+            held = {one["name"]: one for one in supply.images.get(benchmark["image"], [])}
+            held |= {name: item(name, need) for name, need in wanted.items()}
+            supply.images[benchmark["image"]] = [held[name] for name in sorted(held)]
+            folders = {name: f"{IN_GUEST}/{name}" for name in guest}
+            for name, need in driver.items():
+                tool = fetched(item(name, need))
+                folders[name] = f"{settings['lab_home']}/supplied/{name}-{tool['sha256'][:16]}"
+                if (placed := {**tool, "folder": folders[name]}) not in supply.driver:
+                    supply.driver.append(placed)
+            case["params"] = case["params"] | {f"SUPPLIED_{name.upper()}": path for name, path in folders.items()}
     problems.refuse()
     return supply
 
@@ -91,6 +112,8 @@ def _offer(where: str, given: Any) -> Record:
         raise Refusal(f"{where}.checksum must be the 64 digits that sha256sum prints; it is '{offer['checksum']}'.")
     if "://" in src and not re.match(r"https?://[^/\[\]]|https?://\[[0-9a-f:]+\]", src):
         raise Refusal(f"{where}.src must be a path, or a URL that starts with https:// or http://.")
+    if src.startswith("hub:") and not _HUB.fullmatch(src):
+        raise Refusal(f"{where}.src must name a model as hub:OWNER/NAME or hub:OWNER/NAME@REVISION; it is '{src}'.")
     if "://" in src and not expected:
         raise Refusal(f"{where} is a URL, so it needs a checksum: the 64 digits that sha256sum prints.")
     try:
@@ -99,13 +122,26 @@ def _offer(where: str, given: Any) -> Record:
         raise Refusal(f"{where}.packages: {error}") from None
 
 
-def _item(name: str, holds: str, offer: Record, cache: Path) -> Record:
+def _file_name(url: str) -> str:
+    return re.sub(r"[^\w.+-]|^\.", "_", PurePosixPath(urllib.parse.urlsplit(url).path).name) or "download"
+
+
+def _item(name: str, holds: str, own: Record | None, default: Record, settings: Record) -> Record:
+    offer = own or default
     origin, expected = offer["src"], offer["checksum"]
+    cache = Path(str(settings["lab_cache"])).expanduser().absolute() / "supplied"
+    item = {"name": name, "holds": holds, "packages": offer["packages"], "origin": origin, "cache": str(cache)}
+    # Models are large, so their download waits for the image: a plan alone fetches none.
+    if model := _HUB.fullmatch(origin):
+        base = f"{str(settings['lab_hub']).rstrip('/')}/{model[1]}/resolve/{model[2] or 'main'}"
+        files = {"config.json": "", holds: expected}
+        return {**item, "files": {file: [f"{base}/{file}", checksum] for file, checksum in files.items()}}
+    if not own and "://" in origin:
+        return {**item, "files": {_file_name(origin): [origin, expected]}}
     try:
         if "://" in origin:
             origin = supplied_files.public(origin)
-            file = re.sub(r"[^\w.+-]|^\.", "_", PurePosixPath(urllib.parse.urlsplit(origin).path).name) or name
-            path = cache / expected / file
+            path = cache / expected / _file_name(origin)
             if not path.exists() or supplied_files.checksum(path, cache) != expected:
                 supplied_files.download(offer["src"], path, expected)
         else:
@@ -117,5 +153,4 @@ def _item(name: str, holds: str, offer: Record, cache: Path) -> Record:
             raise supplied_files.mismatch(origin, found, expected)
     except (Refusal, OSError) as error:
         raise Refusal(f"lab_supplied.{name}: {error}") from None
-    where = {"origin": origin, "path": str(path), "cache": str(cache)}
-    return {"name": name, "holds": holds, "sha256": found, "packages": offer["packages"], **where}
+    return {**item, "origin": origin, "path": str(path), "sha256": found}

@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import urllib.parse
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ansible.module_utils.urls import open_url
@@ -40,7 +41,7 @@ def download(url: str, target: Path, expected: str = "") -> None:
                     raise Refusal(f"the download of {public(url)} broke off. Run again.")
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise Refusal(
-                f"{public(url)} cannot be downloaded ({error}). Check the address, or fetch it and give its path."
+                f"{public(url)} cannot be downloaded ({error}). Check the address, or give the path of a copy."
             ) from None
         if expected and (found := sha256(partial)) != expected:
             raise mismatch(public(url), found, expected)
@@ -86,11 +87,20 @@ def checksum(source: Path, cache: Path) -> str:
     return found
 
 
+def _is_data(source: Path, holds: str) -> bool:
+    """Whether this is the wanted file itself. It then travels in a folder, as it may look like an archive."""
+    if not source.is_file() or "." not in holds or not fnmatchcase(source.name, holds):
+        return False
+    with source.open("rb") as file:
+        return not file.read(4).startswith((b"\x7fELF", b"#!"))
+
+
 def pack(item: Record, tar: tarfile.TarFile) -> None:
     """Add it as the only entry of supplied/NAME/, owned by root."""
     source = Path(item["path"])
+    place = f"supplied/{item['name']}" + ("/files" if _is_data(source, item["holds"]) else "")
     for path in _walk(source):
-        member = tar.gettarinfo(path, f"supplied/{item['name']}/{path.relative_to(source.parent)}")
+        member = tar.gettarinfo(path, f"{place}/{path.relative_to(source.parent)}")
         member.uid = member.gid = 0
         member.uname = member.gname = ""
         member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
