@@ -1,7 +1,7 @@
 ---
 title: Classifying a picture with AlexNet under PyTorch
 experiment: compute
-heavy: SIZE
+heavy: a 1.5 GB image
 programs: [../programs/alexnet, ../programs/staged]
 supplied:
   alexnet:

@@ -1,7 +1,7 @@
 ---
 title: Compiling the Linux kernel from Debian's source
 experiment: compute
-heavy: SIZE
+heavy: a 2.1 GB image
 programs: [../programs/linux-source]
 setup: |
   if [[ -d /opt/linux/$config ]]; then

@@ -37,4 +37,4 @@ limit: 30m
 profiles:
   smoke: {cases: [passive], seconds: 3, params: {edge: 2, energy: -40.507547}}
   quick: {cases: [active, passive], seconds: 3, params: {edge: 4, energy: -323.932440}}
-  paper: {seconds: 20, params: {edge: 6, energy: E6}, sizes: [small, medium, large, xlarge]}
+  paper: {seconds: 20, params: {edge: 6, energy: -1093.282214}, sizes: [small, medium, large, xlarge]}

@@ -9,6 +9,7 @@ from pathlib import Path
 from ansible_collections.cvm.lab.plugins.plugin_utils import (
     benchmarks,
     campaign,
+    heavy,
     outline,
     planner,
     provenance,
@@ -127,6 +128,8 @@ class ActionModule(LabAction):
         requests = self._requests()
         entries = self._plans(requests)
         self._joined(entries)
+        if notes := dict.fromkeys(note for host in entries for note in heavy.notes(requests[host].used)):
+            self.say("\n".join(notes))
         if not any(entry["plan"]["setups"] for entry in entries.values()):
             self.only_plan = True
             skipped = {f"Skipped {s['what']}: {s['why']}": None for e in entries.values() for s in e["plan"]["skipped"]}

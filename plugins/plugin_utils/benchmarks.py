@@ -24,7 +24,7 @@ _PER_CASE = (
 )
 _KEYS = (
     *("title", "experiment", "runs_on", "devices", "image", "packages", "programs", "driver_packages"),
-    *(*_PER_CASE, *supplied.KEYS, "driver_programs", "cases", "profiles"),
+    *(*_PER_CASE, *supplied.KEYS, "heavy", "driver_programs", "cases", "profiles"),
 )
 _METRIC_KEYS = ("better", "from", "regex", "json", "unit", "scale", "optional")
 
@@ -120,7 +120,8 @@ def _benchmark(path: Path, given: Record) -> Record:
         "driver_packages": _packages("driver_packages", given.get("driver_packages"))
         + [package for tool in own_tools for package in tool["packages"]],
         "driver_programs": own_tools,
-        **supplied.needs(given),
+        **supplied.needs(given, cases),
+        "heavy": _text("heavy", given.get("heavy", "")),
         "common": common,
         "cases": cases,
         "profiles": {profile: _profile(profile, profiles.get(profile), cases) for profile in PROFILES},

@@ -157,7 +157,7 @@ def _hash(recipe: Recipe) -> str:
 
 
 def make_recipe(
-    wanted: Mapping[str, Any], packages: Any, files: Any, guest_folder: Path, free: int = 8 << 30
+    wanted: Mapping[str, Any], packages: Any, files: Any, guest_folder: Path, cache: Path = Path(), free: int = 8 << 30
 ) -> Recipe:
     """One item of image_wanted, with the user's packages and files."""
     if unknown := sorted(set(wanted) - {"packages", "programs", "supplied"}):

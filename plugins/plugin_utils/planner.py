@@ -15,6 +15,7 @@ from ansible_collections.cvm.lab.plugins.plugin_utils import (
     demands,
     devices,
     guests,
+    heavy,
     native,
     pinning,
     probes,
@@ -96,7 +97,9 @@ def request(
     with problems.caught():
         asked.cases = tenants.choose(catalogue, experiments, asked.profile, settings)
     with problems.caught():
+        too_heavy = heavy.leave_out(settings, asked.profile, catalogue, asked.cases)
         asked.supply = supplied.settle(settings, catalogue, asked.cases)
+        asked.supply.skipped += too_heavy
     with problems.caught():
         if any(benchmark["devices"] == "storage" for benchmark in asked.used):
             asked.disk = storage.target(settings, asked.profile)

@@ -89,6 +89,12 @@ argument_specs:
       lab_image_free:
         type: str
         description: Free space on a guest's root disk, such as 8G.
+      lab_heavy:
+        type: raw
+        description: Whether to run benchmarks with large images unasked. By default only the paper profile does.
+      lab_hub:
+        type: str
+        description: The address of the hub that models come from.
       lab_supplied:
         type: raw
         description: Programs that Debian lacks, by name, each with src (a path or URL), checksum and packages.
