@@ -23,10 +23,11 @@ options:
     required: true
 """
 
+import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.cvm.lab.plugins.module_utils import disk, machine, native, trial
+from ansible_collections.cvm.lab.plugins.module_utils import disk, machine, native, placement, trial
 from ansible_collections.cvm.lab.plugins.module_utils.guest import Guest, public_key
 from ansible_collections.cvm.lab.plugins.module_utils.lease import Busy, Lease, Lost
 from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure
@@ -60,7 +61,10 @@ def prove(boot: Record, guests: list[Guest], lease: Lease, terms: Record) -> Rec
             raise guest.failure(f"gathering its evidence {job.problem}")
         lease.renew(disk.LIMIT + terms["margin"])
         inside = job.out + disk.attach(guest, boot["attach"])
-        seen[guest.name] = {"inside": inside, "outside": guest.from_outside(), "domain": guest.live_domain()}
+        outside = guest.from_outside()
+        if not guest.spec.get("native"):
+            outside["placement"] = placement.settle(guest.pid, guest.spec["cpus"], outside["vhost_devices"])
+        seen[guest.name] = {"inside": inside, "outside": outside, "domain": guest.live_domain()}
     lease.renew(terms["margin"])
     return {"guests": seen}
 
@@ -70,6 +74,10 @@ def end(boot: Record, guests: list[Guest], lease: Lease, terms: Record) -> Recor
     if not lease.is_mine():
         return {"files": {}}
     files = {name: text for guest in guests for name, text in guest.logs().items()}
+    # Memory that is not preallocated has a place only once the trials have touched it.
+    for guest in guests:
+        if guest.pid and not guest.spec.get("native"):
+            files[f"{guest.name}.memory.json"] = json.dumps(placement.memory(guest.pid))
     lease.release()
     left = [guest.spec["domain"] for guest in guests if guest.pid and not lease.current()]
     return {"files": files, "problem": f"libvirt could not end {', '.join(left)}" if left else ""}

@@ -110,6 +110,8 @@ def request(
     with problems.caught():
         asked.policy = _policy(settings)
     with problems.caught():
+        pinning.options(settings)
+    with problems.caught():
         _check_subnets(settings)
     problems.refuse()
     return asked
@@ -254,11 +256,13 @@ def _setup(asked: Request, facts: Record, variant: Record, size: Record, device_
     tenants.check_host(variant, count, facts, asked.settings)
     sizes.check_host(size, count, facts)
     devices.check_host(device_set, facts)
-    pinned = pinning.pin(size, count, facts, asked.settings)
+    pinned = pinning.pin(size, count, facts, asked.settings, device_set)
     setup = {"variant": variant, "size": size, "devices": device_set, "image": image}
     described = [guests.describe(i, setup, cpus, facts, asked.settings) for i, cpus in enumerate(pinned["guests"])]
     described = [demands.guest(case, guest) for guest in described]
     if variant["kind"] == native.KIND:
+        if "unpinned" in pinned["marks"]:
+            raise Refusal("native is held to a guest's size by pinning, and lab_pinning is false. Drop one of them.")
         described = [{**guest, "native": True} for guest in described]
     if device_set["family"] == "storage":
         storage.equip(described, device_set, asked.disk, facts)
@@ -266,7 +270,7 @@ def _setup(asked: Request, facts: Record, variant: Record, size: Record, device_
         **setup,
         "guests": described,
         "load_cpus": pinned["load"],
-        "marks": ["shared-cores"] if pinned["shared"] else [],
+        "marks": pinned["marks"],
         "trials": [],
     }
 

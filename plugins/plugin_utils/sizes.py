@@ -66,5 +66,3 @@ def check_host(size: Record, guests: int, facts: Record) -> None:
             f"{what} needs {size['memory'] * guests / GIB:g} GiB of memory, "
             f"and the host can spare {room / GIB:.1f} GiB. {fix}"
         )
-    if size["vcpus"] * guests > len(facts["cpus"]):
-        raise Refusal(f"{what} needs {size['vcpus'] * guests} CPUs, and the host has {len(facts['cpus'])}. {fix}")

@@ -75,7 +75,8 @@ def plan(host_facts=None, client_facts=CLIENT, **given):
 
 def domain(guest, image="/images/base", key="AAAA"):
     """The domain's XML, rendered as Ansible does it."""
-    environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined)
+    loader = jinja2.FileSystemLoader(ROOT / "templates")
+    environment = jinja2.Environment(loader=loader, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return environment.from_string((ROOT / "templates/domain.xml.j2").read_text()).render(
         guest=guest, image=image, key=key
     )

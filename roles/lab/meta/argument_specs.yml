@@ -193,3 +193,24 @@ argument_specs:
       lab_reconnect:
         type: raw
         description: How long to wait for a host that has dropped off the network.
+      lab_pinning:
+        type: raw
+        description: Whether threads get cores of their own.
+      lab_pins:
+        type: raw
+        description: Your own CPUs for vcpus, emulator, io, vhost, load or avoid, and your own memory nodes.
+      lab_guest_numa:
+        type: raw
+        description: Whether a guest that spans NUMA nodes sees them.
+      lab_overcommit:
+        type: raw
+        description: Allow more vCPUs than the host has CPUs.
+      lab_preflight_require:
+        type: raw
+        description: What a host must be ready for, of sev, sev_es, snp, svsm, tdx and attestation.
+      lab_preflight_guests:
+        type: raw
+        description: How many confidential guests will run on a host at once.
+      lab_preflight_strict:
+        type: raw
+        description: Whether a host that is not ready fails the preflight.
