@@ -5,9 +5,10 @@ Every module is imported at each start, so they import pandas and matplotlib onl
 
 from types import ModuleType
 
-from cvmlab.commands import parse, report, status
+from cvmlab.commands import check, parse, report, status
 
 COMMANDS: dict[str, ModuleType] = {
+    "check": check,
     "parse": parse,
     "report": report,
     "status": status,

@@ -1,0 +1,93 @@
+"""Say whether a host is ready for confidential guests, and if not, why."""
+
+import argparse
+import dataclasses
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.cvm.lab.plugins.module_utils import evidence
+from ansible_collections.cvm.lab.plugins.module_utils.parsers import decode
+from ansible_collections.cvm.lab.plugins.plugin_utils import values
+from ansible_collections.cvm.lab.plugins.plugin_utils.readiness import host, text, verdicts
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
+
+from cvmlab.errors import InputError
+
+MAX_BYTES = 4 * 2**20
+_PATHS = {
+    "firmware": f"the guests' firmware (default: {evidence.FIRMWARE})",
+    "emulator": "the QEMU that runs them (default: the one on the path)",
+    "igvm": "the SVSM's IGVM file",
+    "quote_socket": f"where TDs ask for quotes, or vsock:CID:PORT (default: {evidence.QUOTE_SOCKET})",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The status is 0 if every host is ready, 1 if one is not or is not known to be, 2 for bad input."
+    parser.add_argument("files", metavar="FILE", nargs="*", help="saved evidence, or -; without one, this machine")
+    parser.add_argument("--require", metavar="LIST", help=f"of {', '.join(text.NAMES)} (default: snp or tdx)")
+    parser.add_argument("--guests", metavar="N", help="how many confidential guests will run at once (default: 1)")
+    parser.add_argument("--all", action="store_true", help="show every finding for every technology")
+    local = parser.add_argument_group("for this machine, under sudo")
+    local.add_argument("--save", metavar="FILE", type=Path, help="write the evidence to a new file, to send to others")
+    for name, meaning in _PATHS.items():
+        local.add_argument(f"--{name.replace('_', '-')}", metavar="PATH", help=meaning)
+
+
+def run(options: argparse.Namespace) -> int:
+    asked: dict[str, Any] = {}
+    try:
+        if options.require is not None:
+            asked["require"] = verdicts.technologies("--require", options.require)
+        if options.guests is not None:
+            asked["guests"] = values.whole("--guests", options.guests, 1, verdicts.MAX_GUESTS)
+    except Refusal as refusal:
+        raise InputError(str(refusal)) from None
+    paths = {name: getattr(options, name) for name in _PATHS if getattr(options, name)}
+    if options.files and (paths or options.save):
+        raise InputError("--save and the paths are for examining this machine; leave them out, or leave out FILE")
+    if options.files:
+        judged = [_judge(name, _read(name), asked) for name in options.files]
+    else:
+        gathered = {**evidence.gather(**paths), **asked}
+        if options.save:
+            _save(options.save, gathered)
+        judged = [_judge("this machine", gathered, asked)]
+    parts = [text.details(readiness, options.all) for readiness in judged]
+    print(*parts, text.table([text.row(readiness) for readiness in judged]), sep="\n\n")
+    return 0 if all(readiness.ready for readiness in judged) else 1
+
+
+def _judge(name: str, raw: object, asked: dict[str, Any]) -> verdicts.Readiness:
+    try:
+        return verdicts.judge(dataclasses.replace(host.load(raw), **asked))
+    except Refusal as refusal:
+        raise InputError(f"{name}: {text.printable(str(refusal))}") from None
+
+
+def _save(path: Path, gathered: dict[str, Any]) -> None:
+    """This runs as root, so a slip of the hand must not replace some other file."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if b'"cvmlab_evidence"' not in file.read(MAX_BYTES):
+                raise InputError(f"{path} exists and is not a host's evidence; name another file")
+    path.write_text(json.dumps(gathered, indent=1) + "\n")
+
+
+def _read(name: str) -> object:
+    if name == "-":
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
+    else:
+        with Path(name).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB, so it is no host's evidence")
+    try:
+        return json.loads(decode(data).lstrip("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not JSON, or is cut short ({error}); give the file that playbooks/preflight.yml "
+            "or `sudo cvmlab check --save FILE` wrote, unchanged"
+        ) from None

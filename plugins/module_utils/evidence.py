@@ -1,0 +1,216 @@
+"""Raw evidence on whether a host can run confidential guests. plugin_utils/readiness judges it.
+
+What cannot be read is None. No setting is changed, though the `msr` driver is loaded if it is missing.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import gzip
+import os
+import re
+import shutil
+import socket
+import struct
+import time
+import uuid
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine, registers
+from ansible_collections.cvm.lab.plugins.module_utils.machine import output, read
+from ansible_collections.cvm.lab.plugins.module_utils.registers import AMD, INTEL
+
+Record = dict[str, Any]
+FORMAT = 1
+FIRMWARE, QUOTE_SOCKET = "/usr/share/ovmf/OVMF.fd", "/var/run/tdx-qgs/qgs.socket"
+
+_KVM = {AMD: "kvm_amd", INTEL: "kvm_intel"}
+_DEVICES = ("/dev/kvm", "/dev/sev", "/dev/sgx_enclave", "/dev/sgx_provision")
+_SYMBOLS = (
+    "KVM_AMD|KVM_AMD_SEV|CRYPTO_DEV_CCP_DD|CRYPTO_DEV_SP_PSP|AMD_IOMMU|IOMMU_DEFAULT_PASSTHROUGH"
+    "|KVM_INTEL|INTEL_TDX_HOST|KVM_INTEL_TDX|HIBERNATION|X86_MSR"
+)
+# Only these lines are kept, as the file is meant to be sent to others.
+_TOPICS = re.compile(
+    r"\bsev\b|\bsnp\b|\brmp\b|\bccp\b|\bpsp\b|AMD-Vi: (?!Event)|iommu: Default|\bkvm(_amd|_intel)?:|tdx|seamcall"
+    r"|\b(mk)?tme\b|\bsgx\b|memory encryption|disabled by bios|\(by bios\)",
+    re.IGNORECASE,
+)
+_MAX_LINES = 400
+# Entries of the table at the end of an OVMF image. QEMU starts no such guest without its entry.
+_TABLES = {
+    "sev_es": "00f771de-1a7e-4fcb-890e-68c77e2fb44e",
+    "snp": "dc886566-984a-4798-a75e-5585a7bf67cc",
+    "tdx": "e47a6535-984a-4798-865e-4685a7bf8ec2",
+}
+_FIRMWARE_FOLDERS = ("/usr/share/ovmf", "/usr/share/qemu", "/usr/share/edk2/ovmf")
+_SEV_ISSUE_CMD, _SEV_PLATFORM_STATUS, _SNP_PLATFORM_STATUS = 0xC0105300, 1, 9
+
+
+def gather(
+    firmware: str = FIRMWARE, emulator: str = machine.QEMU, igvm: str = "", quote_socket: str = QUOTE_SOCKET
+) -> Record:
+    vendor = machine.cpuinfo("vendor_id")
+    kvm = _kvm(_KVM.get(vendor, "kvm"))
+    return {
+        "cvmlab_evidence": FORMAT,
+        "host": socket.gethostname(),
+        "taken": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "root": os.geteuid() == 0,
+        "bios": " ".join(read(f"/sys/class/dmi/id/{key}") for key in ("product_name", "bios_version")).strip(),
+        **_cpu(vendor),
+        **_kernel(),
+        **kvm,
+        **_stack(emulator),
+        **_firmware(firmware, igvm),
+        **(_amd(kvm["parameters"] or {}) if vendor == AMD else {}),
+        **(_intel(quote_socket) if vendor == INTEL else {}),
+    }
+
+
+def _cpu(vendor: str) -> Record:
+    msrs = {number: registers.msr(number) for number in registers.MSRS.get(vendor, ())}
+    return {
+        "vendor": vendor,
+        "cpu": machine.cpuinfo("model name"),
+        "model": [int(text) for key in ("cpu family", "model") if (text := machine.cpuinfo(key)).isdigit()],
+        "flags": machine.cpuinfo("flags").split(),
+        "offline": sorted(_cpus("present") - _cpus("online")),
+        "cpuid": {hex(leaf): registers.cpuid(leaf) for leaf in (registers.FEATURES, registers.SEV_LEAF)},
+        # As text, since many JSON tools round 64-bit numbers.
+        "msr": {hex(number): None if value is None else hex(value) for number, value in msrs.items()},
+    }
+
+
+def _cpus(state: str) -> set[int]:
+    return set(machine.cpu_list(read(f"/sys/devices/system/cpu/{state}")))
+
+
+def _kernel() -> Record:
+    release = os.uname().release
+    config = read(f"/boot/config-{release}")
+    if not config:
+        with suppress(OSError):
+            config = gzip.decompress(Path("/proc/config.gz").read_bytes()).decode(errors="replace")
+    log = output("dmesg", "--notime")
+    if "Linux version" not in log:
+        log = output("journalctl", "--dmesg", "--boot", "--quiet", "--output=cat") or log
+    groups = Path("/sys/kernel/iommu_groups")
+    return {
+        "kernel": release,
+        "cmdline": read("/proc/cmdline"),
+        "config": dict(re.findall(rf"^CONFIG_({_SYMBOLS})=(.*)", config, re.MULTILINE)) if config else None,
+        "log": relevant(log),
+        "log_complete": "Linux version" in log,
+        "iommu_groups": dict(Counter(read(g / "type") for g in groups.iterdir())) if groups.is_dir() else None,
+        "hibernation": read("/sys/power/disk"),
+        "devices": [device for device in _DEVICES if Path(device).exists()],
+    }
+
+
+def relevant(log: str) -> list[str]:
+    """The boot's lines and the latest, if there are too many."""
+    lines = [line.strip()[:300] for line in log.splitlines() if _TOPICS.search(line)]
+    return lines if len(lines) <= _MAX_LINES else lines[: _MAX_LINES // 2] + lines[-_MAX_LINES // 2 :]
+
+
+def _kvm(driver: str) -> Record:
+    folder = Path("/sys/module", driver, "parameters")
+    files = [path for top in ("/usr/lib", "/run", "/etc") for path in sorted(Path(top, "modprobe.d").glob("*.conf"))]
+    pattern = rf"^\s*options\s+{driver.replace('_', '[-_]')}\s+([^#\n]*)"
+    return {
+        "vm_types": machine.vm_types(),
+        "parameters": {path.name: read(path) for path in folder.iterdir()} if folder.is_dir() else None,
+        "modprobe": [word for f in files for line in re.findall(pattern, read(f), re.M) for word in line.split()],
+        "capacity": read(encryption.CAPACITY),
+    }
+
+
+def _stack(emulator: str) -> Record:
+    binary = shutil.which(emulator)
+    capabilities = ""
+    # Asked by anybody else, libvirt may wait for a password.
+    if binary and os.geteuid() == 0:
+        kind = "kvm" if machine.accel() == "kvm" else "qemu"
+        question = ("domcapabilities", "--emulatorbin", binary, "--machine", "q35", "--virttype", kind)
+        answer = output("virsh", "--connect", "qemu:///system", *question)
+        capabilities = "".join(re.findall(r"<features>.*</features>", answer, re.DOTALL))
+    return {
+        "emulator": binary or emulator,
+        "qemu": output(emulator, "--version").partition("\n")[0],
+        "qemu_objects": machine.qemu_objects(emulator),
+        "libvirt": output("virsh", "--version").strip(),
+        # The chip's id names the machine, and no check needs it.
+        "capabilities": re.sub(r"<cpu0Id>.*</cpu0Id>", "", capabilities),
+    }
+
+
+def _firmware(firmware: str, igvm: str) -> Record:
+    others = [str(path) for folder in _FIRMWARE_FOLDERS for path in sorted(Path(folder).glob("OVMF*.fd"))]
+    return {
+        "firmware": firmware,
+        "firmware_files": {path: tables(path) for path in (firmware, *others)},
+        "igvm": igvm,
+        "igvm_found": bool(igvm) and Path(igvm).is_file(),
+    }
+
+
+def tables(path: str) -> list[str] | None:
+    """The kinds of guest that a firmware file has tables for."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                file.seek(max(0, os.fstat(file.fileno()).st_size - 4096))
+                end = file.read()
+            return [kind for kind, guid in _TABLES.items() if uuid.UUID(guid).bytes_le in end]
+    return None
+
+
+def _amd(parameters: dict[str, str]) -> Record:
+    sev = _ask_firmware(_SEV_PLATFORM_STATUS, "<BBBIB", ("major", "minor", "state", "flags", "build"))
+    snp = None
+    if parameters.get("sev_snp") in ("Y", "1"):
+        snp = _ask_firmware(_SNP_PLATFORM_STATUS, "<BBBBII", ("major", "minor", "state", "rmp", "build", "flags"))
+    ends = re.findall(r"^[0-9a-f]+-([0-9a-f]+) : System RAM", read("/proc/iomem"), re.MULTILINE)
+    return {
+        "sev_status": sev,
+        "snp_status": snp,
+        "sev_firmware_files": sorted(path.name for path in Path("/lib/firmware/amd").glob("amd_sev_*")),
+        # Only root is shown the addresses.
+        "last_ram_address": max((int(end, 16) for end in ends), default=0) or None,
+        "tsme": encryption.tsme_status(),
+    }
+
+
+def _ask_firmware(command: int, layout: str, names: tuple[str, ...]) -> dict[str, int] | None:
+    """Opened for reading, the driver refuses every command that would change something."""
+    answer = ctypes.create_string_buffer(4096)
+    with suppress(OSError), Path("/dev/sev").open("rb", buffering=0) as device:
+        fcntl.ioctl(device, _SEV_ISSUE_CMD, struct.pack("<IQI", command, ctypes.addressof(answer), 0))
+        return dict(zip(names, struct.unpack_from(layout, answer.raw), strict=True))
+    return None
+
+
+def _intel(quote_socket: str) -> Record:
+    fork = Path("/sys/firmware/tdx/tdx_module")
+    parts = [read(fork / name) for name in ("major_version", "minor_version", "build_num")]
+    # Errors from before the service's last start may have been mended since.
+    start = output("systemctl", "show", "--value", "--property=InvocationID", "qgsd").strip()
+    log = (
+        output("journalctl", "--quiet", "--output=cat", "--lines=60", f"_SYSTEMD_INVOCATION_ID={start}")
+        if start
+        else ""
+    )
+    port = re.search(r"^\s*port\s*=\s*(\d+)", read("/etc/qgs.conf"), re.MULTILINE)
+    return {
+        "tdx_module": read("/sys/devices/faux/tdx_host/version") or ".".join(filter(None, parts)),
+        "services": {unit: output("systemctl", "is-active", unit).strip() for unit in ("qgsd", "pccs")},
+        "quote_socket": quote_socket,
+        "quote_socket_found": Path(quote_socket).is_socket() if os.geteuid() == 0 else None,
+        "quote_port": int(port[1]) if port else None,
+        "quote_log": [line[:300] for line in log.splitlines() if re.search("(?i)error|fail|no certificate", line)],
+    }

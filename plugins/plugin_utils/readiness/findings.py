@@ -1,0 +1,156 @@
+"""One check's outcome, and the checks that both vendors share."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ansible_collections.cvm.lab.plugins.plugin_utils.readiness.host import Host, version
+
+PASS, FAIL, UNKNOWN = "pass", "fail", "unknown"
+NAMES = {"sev": "SEV", "sev_es": "SEV-ES", "snp": "SNP", "svsm": "SVSM", "tdx": "TDX", "attestation": "attestation"}
+PROVISION = "playbooks/provision.yml"
+SELFTEST = "Run playbooks/selftest.yml"
+# KVM's bit for the type, QEMU's object, and the first upstream Linux, QEMU and libvirt that host it.
+UPSTREAM = {
+    "sev": (2, "sev-guest", "4.16", "2.12", "4.5"),
+    "sev_es": (3, "sev-guest", "5.11", "6.0", "4.5"),
+    "snp": (4, "sev-snp-guest", "6.11", "9.1", "10.5"),
+    "tdx": (5, "tdx-guest", "6.16", "10.1", "11.6"),
+}
+# A status and what was seen.
+Sight = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`after` names the checks whose failure would explain this one's.
+
+    A check that is not `decisive` only explains: if it is unknown and KVM offers the technology, the host is ready.
+    """
+
+    check: str
+    status: str
+    seen: str
+    wanted: str
+    fix: str
+    after: tuple[str, ...] = ()
+    decisive: bool = False
+
+
+def holds(good: object, seen: str) -> Sight:
+    return PASS if good else FAIL, seen
+
+
+def msr_bit(host: Host, number: int, bit: int, wanted: int = 1, complaint: str = "") -> Sight:
+    """`complaint` is what the kernel logs if the bit is wrong."""
+    value = host.bit(number, bit)
+    if value is not None:
+        return holds(value == wanted, f"MSR {number:#x} bit {bit} is {value}")
+    line = complaint and host.logged(complaint)
+    return (FAIL, line) if line else unreadable(host, number)
+
+
+def unreadable(host: Host, number: int) -> Sight:
+    if any(value is not None for value in host.msr.values()):
+        return UNKNOWN, f"MSR {number:#x} cannot be read, though others can; this CPU may lack it"
+    return UNKNOWN, f"MSR {number:#x} cannot be read; that takes root and `modprobe msr`"
+
+
+def bare_metal(host: Host, kind: str) -> Finding:
+    nested = "hypervisor" in host.flags
+    sight = holds(not nested or host.offers(UPSTREAM[kind][0]), "a virtual machine" if nested else "no hypervisor")
+    return Finding("bare metal", *sight, "a physical server", "Use the server itself, or a bare-metal instance.")
+
+
+def kvm(host: Host, driver: str, flag: str) -> Finding:
+    loaded, device = host.parameters is not None, "/dev/kvm" in host.devices
+    seen = f"{driver} is {'' if loaded else 'not '}loaded, and /dev/kvm {'exists' if device else 'is missing'}"
+    if flag not in host.flags:
+        seen += f"; the CPU's flags lack {flag}"
+    return Finding(
+        "KVM",
+        *holds(loaded and device and flag in host.flags, seen),
+        f"{driver} loaded, with /dev/kvm",
+        f"Run `modprobe {driver}`. If that fails, `dmesg` says why; check that the BIOS allows virtualisation.",
+        ("bare metal", "virtualisation"),
+    )
+
+
+def stack(host: Host, kind: str) -> list[Finding]:
+    return [_qemu(host, kind), _same_stack(host, kind), _libvirt(host, kind), _firmware(host, kind)]
+
+
+def _qemu(host: Host, kind: str) -> Finding:
+    _, needed, _, first, _ = UPSTREAM[kind]
+    if host.qemu_objects is None:
+        sight = UNKNOWN, "the evidence does not list QEMU's objects"
+    elif not host.qemu:
+        sight = FAIL, f"{host.emulator} is not installed, or does not run"
+    else:
+        found = needed in host.qemu_objects
+        sight = holds(found, f"{host.emulator} ({host.qemu}) {'has' if found else 'lacks'} {needed}")
+    fix = (
+        f"Install QEMU {first} or later, or your stack's patched one, which an upgrade may have replaced. "
+        f"{PROVISION} installs the stack and holds it against upgrades."
+    )
+    return Finding("QEMU", *sight, f"{needed} in `-object help`", fix, decisive=True)
+
+
+def _same_stack(host: Host, kind: str) -> Finding:
+    """Kernels from before the merge have another interface to KVM than upstream QEMU, and the other way round."""
+    bit, needed, linux, qemu, _ = UPSTREAM[kind]
+    sight = PASS, f"Linux {host.kernel} with {host.qemu or 'no QEMU'}"
+    if kind in ("snp", "tdx") and needed in (host.qemu_objects or []) and host.vm_types is not None:
+        upstream_qemu = version(host.qemu) >= version(qemu)
+        fork = host.parameter("sev_snp" if kind == "snp" else "tdx") and version(host.kernel) < version(linux)
+        if upstream_qemu and fork and not host.offers(bit):
+            sight = FAIL, f"{host.qemu} needs KVM's VM type {bit}, which Linux {host.kernel} does not have"
+        elif host.offers(bit) and not upstream_qemu:
+            sight = UNKNOWN, f"Linux {host.kernel} has the upstream interface; {host.qemu} is a fork or a backport"
+    fix = f"Use Linux {linux} or later with QEMU {qemu} or later, or both from one fork. {SELFTEST} to try a launch."
+    return Finding("same stack", *sight, "kernel and QEMU from one stack", fix, ("QEMU", "VM type"))
+
+
+def _libvirt(host: Host, kind: str) -> Finding:
+    """A pass says little: libvirt lists sev-snp wherever SEV works, and before 11.10 tdx wherever QEMU has it."""
+    signs = {
+        "sev": r"<sev supported=.yes",
+        "sev_es": r"(?s)<sev supported=.yes(?!.*<maxESGuests>0<)",
+        "snp": r"<value>sev-snp</value>",
+        "tdx": r"<tdx supported=.yes|<value>tdx</value>",
+    }
+    if host.libvirt == "":
+        return Finding("libvirt", FAIL, "virsh is not installed", "libvirt", f"Run {PROVISION}.")
+    fix = (
+        f"Install libvirt {UPSTREAM[kind][4]} or later. If it is that new, its answer is stale: stop the daemon, "
+        "empty /var/cache/libvirt/qemu/capabilities/, and start it again."
+    )
+    if not host.capabilities:
+        sight = UNKNOWN, "libvirt gave no answer" if host.root else "only root can ask libvirt"
+        fix = "As root, see what `virsh -c qemu:///system domcapabilities` says, and start the daemon if it is down."
+    else:
+        listed = re.search(signs[kind], host.capabilities)
+        sight = holds(listed, f"libvirt {host.libvirt} {'offers' if listed else 'does not offer'} {NAMES[kind]}")
+        if not listed and kind in ("snp", "tdx") and version(host.qemu) < version(UPSTREAM[kind][3]):
+            sight = UNKNOWN, f"{sight[1]}, but a fork of it may launch what it does not list"
+            fix = f"{SELFTEST} to try a launch. Upstream has it from libvirt {UPSTREAM[kind][4]}."
+    wanted = f"{NAMES[kind]} in `virsh domcapabilities`"
+    return Finding("libvirt", *sight, wanted, fix, ("QEMU", "VM type"), decisive=True)
+
+
+def _firmware(host: Host, kind: str) -> Finding:
+    def serves(tables: list[str] | None) -> bool:
+        return tables is not None and (kind == "sev" or kind in tables)
+
+    tables = host.firmware_files.get(host.firmware)
+    if host.firmware not in host.firmware_files:
+        sight = UNKNOWN, "the evidence names no firmware"
+    elif tables is None:
+        sight = FAIL, f"{host.firmware} is missing or unreadable"
+    else:
+        sight = holds(serves(tables), f"{host.firmware} has tables for {', '.join(tables) or 'no confidential guest'}")
+    other = next((path for path, own in host.firmware_files.items() if serves(own) and "_VARS" not in path), "")
+    package = "ovmf-inteltdx or ovmf" if kind == "tdx" else "ovmf"
+    fix = f"Set lab_firmware to {other}." if other else f"Install a current {package}, and name it in lab_firmware."
+    return Finding("guest firmware", *sight, f"an OVMF image that can start {NAMES[kind]}", fix, decisive=True)

@@ -1,0 +1,84 @@
+"""Verdicts for people: one host in detail, and a table for the cluster."""
+
+from __future__ import annotations
+
+import textwrap
+
+from ansible_collections.cvm.lab.plugins.plugin_utils.readiness.findings import NAMES, PASS, UNKNOWN, Finding
+from ansible_collections.cvm.lab.plugins.plugin_utils.readiness.verdicts import OTHER_VENDOR, READY, Readiness
+
+_WIDTH = 110
+_HEADER = ["host", *NAMES.values(), "baseline memory", "first cause"]
+_BASELINE = {True: "encrypted", False: "plain", None: UNKNOWN}
+
+
+def printable(text: str) -> str:
+    """Evidence comes from elsewhere, and must not steer the reader's terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _wrapped(lead: str, text: str) -> list[str]:
+    indent = " " * len(lead)
+    return textwrap.wrap(printable(text), _WIDTH, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _finding(finding: Finding) -> list[str]:
+    lines = _wrapped(f"  {finding.status:8}", f"{finding.check}: {finding.seen}")
+    if finding.status != PASS:
+        lines += _wrapped("          wanted: ", finding.wanted) + _wrapped("          fix:    ", finding.fix)
+    return lines
+
+
+def _applies(readiness: Readiness, name: str) -> bool:
+    return name in readiness.required or readiness.verdicts[name].findings[0].check != OTHER_VENDOR
+
+
+def details(readiness: Readiness, everything: bool = False) -> str:
+    """In full for what the host must be ready for, and one line for each of the rest."""
+    host = readiness.host
+    facts = ", ".join(filter(None, [host.cpu, f"Linux {host.kernel}", host.taken]))
+    lines = _wrapped("", f"{host.host or 'host'}: {facts}")
+    if not host.root:
+        lines.append("This was gathered without root, so much is unknown. Run it with sudo.")
+    others = [name for name in NAMES if name not in readiness.required and _applies(readiness, name)]
+    shown: set[Finding] = set()
+    for name in readiness.required + others:
+        verdict = readiness.verdicts[name]
+        head = f"{NAMES[name]}: {verdict.state}"
+        if name in others and not everything:
+            first = verdict.causes[0].finding if verdict.state != READY else None
+            why = "" if not first else f" ({first.check}{'' if first in shown else f': {first.seen}'})"
+            lines += _wrapped("", head + why)
+            continue
+        lines.append(head)
+        for cause in verdict.causes:
+            shown.add(cause.finding)
+            lines += _finding(cause.finding)
+            if everything:
+                for effect in cause.consequences:
+                    lines += _wrapped("          hence:  ", f"{effect.check} ({effect.status}): {effect.seen}")
+            elif cause.consequences:
+                effects = ", ".join(f"{effect.check} ({effect.status})" for effect in cause.consequences)
+                lines += _wrapped("          hence:  ", effects)
+        if everything:
+            lines += [line for finding in verdict.findings if finding.status == PASS for line in _finding(finding)]
+    encrypted, detail = (readiness.memory_encryption[key] for key in ("baseline_encrypted", "detail"))
+    warning = " Overheads will leave out the cost of encrypting memory." if encrypted else ""
+    return "\n".join(lines + _wrapped("", f"Baseline memory: {_BASELINE[encrypted]}, as {detail}.{warning}"))
+
+
+def row(readiness: Readiness) -> list[str]:
+    states = [verdict.state if _applies(readiness, name) else "-" for name, verdict in readiness.verdicts.items()]
+    wanting = [readiness.verdicts[name] for name in readiness.required if readiness.verdicts[name].state != READY]
+    baseline = _BASELINE[readiness.memory_encryption["baseline_encrypted"]]
+    return [readiness.host.host or "host", *states, baseline, wanting[0].causes[0].finding.check if wanting else ""]
+
+
+def silent_row(name: str, why: str) -> list[str]:
+    return [name, *[UNKNOWN] * (len(_HEADER) - 2), why]
+
+
+def table(rows: list[list[str]]) -> str:
+    cells = [[printable(cell) for cell in line] for line in (_HEADER, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
