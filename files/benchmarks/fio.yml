@@ -8,7 +8,7 @@ packages: [fio, dmsetup]
 run: |
   case $engine in
   libaio) more=() ;;
-  io_uring) more=(--fixedbufs=1 --registerfiles=1 --hipri="$LAB_DISK_POLLED" --sqthread_poll="$sqpoll") ;;
+  io_uring) more=(--fixedbufs="$fixedbufs" --registerfiles=1 --hipri="$LAB_DISK_POLLED" --sqthread_poll="$sqpoll") ;;
   *) echo "engine must be libaio or io_uring, not $engine" >&2 && exit 1 ;;
   esac
   exec fio --output-format=json --name=job --filename="$LAB_DISK" --allow_file_create=0 --ioengine="$engine" \
@@ -24,7 +24,7 @@ metrics:
   write_iops: {optional: true}
   "*_clat_p99": {optional: true}
   depth_reached: {}
-params: {jobs: 4, reads: 50, ramp: 2, sqpoll: 0}
+params: {jobs: 4, reads: 50, ramp: 2, fixedbufs: 1, sqpoll: 0}
 cases:
   lat-read:
     metrics: &latency
@@ -71,7 +71,7 @@ cases:
   uring-iops-randread:
     params: {engine: io_uring, pattern: randread, block: 4k, depth: 32}
 profiles:
-  # Four jobs of bw-read would fill the 64 MiB of bounce buffers that a tiny guest has.
-  smoke: {seconds: 0.5, params: {jobs: 1, ramp: 0}}
+  # Four jobs would fill a tiny guest's 64 MiB of bounce buffers, and a container may not lock fixed buffers.
+  smoke: {seconds: 0.5, params: {jobs: 1, ramp: 0, fixedbufs: 0}}
   quick: {cases: [lat-randread, lat-randwrite, bw-read, bw-write, iops-randread, iops-randwrite, mixed-75], seconds: 5}
   paper: {seconds: 30, params: {ramp: 20}}

@@ -27,14 +27,14 @@ _CHUNK, _CHUNKS_AT_ONCE = 2**26, 8
 _SPARE = 2**30
 _LARGEST_FILE_SYSTEM = 2**36
 
-_UNMOUNT = 'mkdir -p "$LAB_FILES"; if mountpoint -q "$LAB_FILES"; then umount "$LAB_FILES"; fi'
+_UNMOUNT = 'mkdir -p "$LAB_FILES"; if mountpoint -q "$LAB_FILES"; then busybox umount "$LAB_FILES"; fi'
 _EMPTY = 'find "$LAB_FILES" -xdev -mindepth 1 -delete; sync --file-system "$LAB_FILES"'
 # Discarded or zeroed blocks would read faster than written ones in later trials.
 _MOUNT = """
 size=$(blockdev --getsize64 "$LAB_DISK")
 UNIX_IO_NOZEROOUT=1 mkfs.ext4 -q -F -b 4096 -N 65536 -m 0 -L "$label" -U "$uuid" \
   -E nodiscard,lazy_itable_init=1,lazy_journal_init=1 "$LAB_DISK" $(((size < largest ? size : largest) / 4096))
-mount -t ext4 -o noatime,noinit_itable "$LAB_DISK" "$LAB_FILES"
+busybox mount -t ext4 -o noatime,noinit_itable "$LAB_DISK" "$LAB_FILES"
 """
 
 

@@ -97,6 +97,7 @@ class Native(Guest):
             "MemoryMax": self.spec["memory"],
             "MemorySwapMax": 0,
             "TasksMax": "infinity",
+            "LimitMEMLOCK": "infinity",
             "OOMPolicy": "kill",
             "KillSignal": "SIGKILL",
             "IgnoreSIGPIPE": "no",
