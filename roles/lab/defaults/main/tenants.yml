@@ -3,4 +3,4 @@
 lab_tenants: []
 
 # What tenants.yml runs if lab_benchmarks and lab_cases are both empty.
-lab_tenant_benchmarks: [membw]
+lab_tenant_benchmarks: [membw, sysbench, unixbench]
