@@ -5,6 +5,8 @@ set -euo pipefail
 state=$1 owner=$2 from=$3
 tree=$state/kvm/tree sockets=$state/sockets/kvm1
 trap 'jobs -p | xargs -r kill -KILL' EXIT
+# On a busy machine the emulation would starve, and its own time-outs would fire. This session is QEMU's alone.
+echo -10 2>/dev/null >/proc/self/autogroup || true
 
 mkdir -p "$tree/srv/images" "$state/machines/tdx1/var/lib/cvmlab/images"
 mount --no-mtab -t proc none "$tree/proc"
