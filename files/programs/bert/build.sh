@@ -4,6 +4,6 @@
 packages=$DESTDIR$(python3 -c 'import site; print(site.getsitepackages()[0])')
 pip install --quiet --no-index --find-links wheels --requirement requirements.txt --ignore-installed \
     --root-user-action ignore --target "$packages"
-# Only for building and for TensorBoard, and half of the files.
-rm -r "${packages:?}"/{bin,clang,tensorflow/include}
+# Half of the files, and of the time that TensorFlow takes to load, serve only training and building.
+rm -r "${packages:?}"/{bin,clang,keras,tensorboard,tensorflow/include}
 install -D bert.py "$DESTDIR/usr/local/bin/bert"
