@@ -9,7 +9,7 @@ setup: |
   modprobe msr
   echo "$huge_pages" >/proc/sys/vm/nr_hugepages
   read -r got </proc/sys/vm/nr_hugepages
-  [ "$got" -ge "$huge_pages" ] || { echo "the guest has room for $got huge pages, not $huge_pages: choose a larger size"; exit 1; }
+  [ "$got" -ge "$huge_pages" ] || { echo "only $got of $huge_pages huge pages fit: choose a larger size"; exit 1; }
 run: '"$SUPPLIED_MLC/mlc"'
 parser: mlc
 metrics:

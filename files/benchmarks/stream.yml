@@ -9,10 +9,10 @@ run: |
   for file in "$SUPPLIED_STREAM"/stream*; do [[ ! -f $file || ! -x $file ]] || programs+=("$file"); done
   ((${#programs[@]} == 1)) || { echo "supply exactly one executable named stream*" >&2; exit 1; }
   OMP_NUM_THREADS=$LAB_VCPUS OMP_PROC_BIND=true "${programs[0]}" >output
-  awk -v least="${mib:-$LAB_ARRAY_MIB}" '
-    /^Memory per array/ && $5 < least {
-      printf "its arrays of %s MiB are too small for these caches: build it with -DSTREAM_ARRAY_SIZE=%d, or lower mib in lab_params\n",
-        $5, least * 131072 >"/dev/stderr"
+  awk -F = -v mib="${mib:-$LAB_ARRAY_MIB}" '
+    /Array size *=/ && $2 + 0 < mib * 131072 {
+      printf "its arrays of %.0f elements fit the caches: build it with -DSTREAM_ARRAY_SIZE=%.0f, or lower mib\n",
+        $2, mib * 131072 >"/dev/stderr"
       exit 1
     }' output
   cat output

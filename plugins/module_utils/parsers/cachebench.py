@@ -22,7 +22,7 @@ def parse(text: str) -> list[Metric]:
     tables: dict[str, dict[int, str]] = {}
     test = ""
     for line in text.splitlines():
-        if title := _TITLE.search(line):
+        if title := _TITLE.search(" ".join(line.split())):
             test = _TESTS[title[1]]
             if test in tables:
                 raise ParseError("the output holds several runs of cachebench; give one at a time")
