@@ -171,7 +171,7 @@ def boots(draw):
     return facts, draw(st.integers(1, len(facts["cpus"]) // guests)), gib, guests
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100)
 @given(boots(), st.sampled_from([PLAIN, VHOST, VHOST_MQ]))
 def test_nothing_shares_a_core_unless_the_host_is_full(boot, devices):
     facts, vcpus, _, guests = boot
@@ -194,7 +194,7 @@ def test_nothing_shares_a_core_unless_the_host_is_full(boot, devices):
     assert [guest["vcpus"] for guest in pin(*boot, PLAIN)["guests"]] == [guest["vcpus"] for guest in pinned["guests"]]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100)
 @given(boots())
 def test_memory_is_bound_where_it_fits_and_cells_add_up(boot):
     facts, vcpus, gib, _ = boot

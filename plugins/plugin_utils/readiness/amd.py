@@ -216,7 +216,7 @@ def _all_cpus(host: Host) -> Finding:
 
 def _kernel(host: Host, kind: str) -> Finding:
     name, config = _KINDS[kind][2], host.config
-    if config is not None and config.get("KVM_AMD_SEV") != "y":
+    if config is not None and config.get("KVM_AMD_SEV") != "y" and not host.parameter(name):
         sight = FAIL, f"Linux {host.kernel} was built without CONFIG_KVM_AMD_SEV"
     elif host.parameters is None:
         sight = UNKNOWN, "kvm_amd is not loaded"
@@ -262,11 +262,10 @@ def _secure_processor(host: Host, kind: str) -> Finding:
     """KVM may announce support although the firmware never started, so that failure counts whatever KVM says."""
     status, config = host.sev_status or {}, host.config or {}
     failures = r"SEV: (failed to INIT|(SEV_)?INIT(_EX)? failed)|psp: unable to access the device"
-    last = host.logged(rf"{failures}|SEV API:") if not status.get("state") else ""
     fix = f"{_MENU} set SMEE to Enable; then power-cycle, and update the BIOS if it stays. {_ERRORS}"
     if (line := host.logged("TMR allocation failed")) and kind != "sev":
         sight, fix = (FAIL, line), "The driver could not get its memory. Reboot."
-    elif last and (line := host.logged(failures)):
+    elif not status.get("state") and (line := host.logged(failures)):
         sight = FAIL, line
     elif config.get("KVM_AMD") == "y" and config.get("CRYPTO_DEV_CCP_DD") == "m":
         sight, fix = (FAIL, "KVM is built in, and ccp is a module"), "Use a kernel with CONFIG_KVM_AMD=m."
@@ -275,7 +274,7 @@ def _secure_processor(host: Host, kind: str) -> Finding:
     elif status:
         sight = PASS, f"SEV firmware {status.get('major')}.{status.get('minor')} build {status.get('build')}"
     else:
-        sight = PASS, last or "/dev/sev exists"
+        sight = PASS, host.logged("SEV API:") or "/dev/sev exists"
     after = (*_CPU, "SMEE", "SMM lock")
     return Finding("secure processor", *sight, "the SEV firmware running, behind /dev/sev", fix, after)
 

@@ -154,7 +154,7 @@ def _sgx(host: Host) -> list[Finding]:
 
 
 def _kernel(host: Host) -> Finding:
-    if host.config is not None and host.config.get("INTEL_TDX_HOST") != "y":
+    if host.config is not None and host.config.get("INTEL_TDX_HOST") != "y" and not host.parameter("tdx"):
         sight = FAIL, f"Linux {host.kernel} was built without CONFIG_INTEL_TDX_HOST"
     elif host.parameters is None:
         sight = UNKNOWN, "kvm_intel is not loaded"
