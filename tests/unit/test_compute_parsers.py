@@ -71,6 +71,7 @@ def test_figures(name, expected):
         ("lz4", "!!! WARNING !!! input : Invalid Checksum : 1 != 2\n" + OUTPUTS["lz4"], "Invalid Checksum"),
         ("npb", NPB.replace("  SUCCESSFUL", "UNSUCCESSFUL"), "not verified"),
         ("npb", NPB.replace("SUCCESSFUL", "NOT PERFORMED"), "not verified"),
+        ("unixbench", unixbench(1, "18.5").partition("\n")[2] + unixbench(8, "70.0"), "number of copies is missing"),
         ("unixbench", unixbench(32), "skips more than 16 copies"),
         ("unixbench", unixbench(1, "18.5") + unixbench(8), "cut off"),
         ("unixbench", unixbench(1, "18.5").replace("2000.0", "0.0"), "scored 0"),

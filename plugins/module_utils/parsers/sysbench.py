@@ -9,7 +9,7 @@ from .base import Metric, ParseError, last_line
 from .series import NUMBER
 
 _TIME = re.compile(rf"(?:total time|time elapsed): +({NUMBER})s")
-_EVENTS = re.compile(r"total number of events: +(\d{1,20})\n")
+_EVENTS = re.compile(r"total number of events: +(\d{1,20})\s")
 _RATE = re.compile(rf"(?:events per second:|events/s \(eps\):|Total operations: \d+ \() *({NUMBER})")
 # Old versions write MB and mean MiB.
 _TRANSFER = re.compile(rf"Mi?B transferred \(({NUMBER}) Mi?B/sec\)")
