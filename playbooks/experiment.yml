@@ -53,6 +53,13 @@
         analysis_run: "{{ plan_run.folder }}"
       when: plan_run is not skipped
 
+    - name: Sum up a self-test
+      cvm.lab.selftest:
+        step: sum_up
+        run: "{{ plan_run.folder }}"
+      run_once: true
+      when: plan_run is not skipped and selftest_wanted | default(false)
+
     - name: Fail if anything did
       cvm.lab.report:
         step: verdict

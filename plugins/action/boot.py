@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from functools import cached_property
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import launch_errors, proof, schedule, store
+from ansible_collections.cvm.lab.plugins.plugin_utils import examine, launch_errors, proof, schedule, store
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, Unreachable, describe
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
@@ -83,6 +83,7 @@ class ActionModule(LabAction):
             name, seen = guest["name"], result["guests"][guest["name"]]
             inside = proof.read_evidence(seen["inside"])
             claims = proof.judge(campaign.setup, guest, inside, {**seen["outside"], "domain": seen["domain"]})
+            files.update(examine.gate(self, campaign, guest, {**seen, "inside": inside}, claims))
             if seen["domain"]:
                 files[f"{name}.domain.xml"] = seen["domain"]
             campaign.boot["guests"][name] = {"proof": claims, "inside": inside, "outside": seen["outside"]}

@@ -6,7 +6,7 @@ import time
 from functools import cache
 
 from ansible_collections.cvm.lab.plugins.module_utils.trial import COLLECT_LIMIT, SERVER_LIMIT
-from ansible_collections.cvm.lab.plugins.plugin_utils import figures, noise, probes, store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils import examine, figures, noise, probes, store, wording
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, describe
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
@@ -35,7 +35,8 @@ class ActionModule(LabAction):
 
     @property
     def probe_names(self) -> list[str]:
-        return probes.of_case(self.campaign.plan["probes"], self.case)
+        # An examination happens after the probes have stopped.
+        return [] if "examine" in self.case else probes.of_case(self.campaign.plan["probes"], self.case)
 
     @property
     def gathered(self) -> Record:
@@ -132,6 +133,8 @@ class ActionModule(LabAction):
                 # A dead guest explains the tool's failure, and not the other way round.
                 cause = last["problem"] if last.get("guest_lost") else gathered["problems"][0]
                 raise figures.Invalid(cause if last.get("guest_lost") else figures.explain(self.case, files, cause))
+            if "examine" in self.case:
+                examine.trial(self, campaign, self.case, files)
             rows = figures.samples(record, files)
         except figures.Invalid as error:
             self.say(campaign.fail("trial", str(error), files, trial), "red")

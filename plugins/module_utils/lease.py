@@ -119,6 +119,14 @@ class Lease:
                 for name in ("expires", "holder"):
                     (self.folder / name).unlink(missing_ok=True)
 
+    def hand_over(self) -> None:
+        """Release the lease, and let what was made under it stay."""
+        with self._guarded():
+            if not self.is_mine():
+                raise Lost("the lease on this machine ran out, and its guests were ended; raise lab_lease")
+            for name in ("undo", "expires", "holder"):
+                (self.folder / name).unlink(missing_ok=True)
+
     def _undo(self) -> None:
         undo = self.folder / "undo"
         if undo.exists():

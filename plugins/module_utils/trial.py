@@ -93,6 +93,7 @@ class Trial:
             **self.case["params"],
             "seconds": f"{seconds:.10g}",
             "LAB_ADDRESS": addresses.bare(guest.spec["link"]["address"]),
+            "LAB_HOST_ADDRESS": guest.spec["link"]["host"],
             "LAB_PORT": self.case["port"],
             "LAB_VCPUS": guest.spec["vcpus"],
             "LAB_MEMORY": guest.spec["memory"],

@@ -19,7 +19,7 @@ SCRIPTS = ("setup", "serve", "ready", "warm", "run")
 MAX_BYTES = 2**20
 # What a case may say differently from its benchmark.
 _PER_CASE = (
-    *(*SCRIPTS, *demands.KEYS),
+    *(*SCRIPTS, *demands.KEYS, "examine"),
     *("port", "parser", "metrics", "params", "seconds", "limit", "fresh", "no_native", "disk", "tls"),
 )
 _KEYS = (
@@ -165,6 +165,8 @@ def _case_keys(prefix: str, given: Record) -> Record:
         case["no_native"] = _text(f"{prefix}no_native", given["no_native"]).strip()
         if len(case["no_native"].split()) == 1:
             raise Refusal(f"{prefix}no_native must say why, as in 'it times the guest's boot'. Leave it out otherwise.")
+    if "examine" in given:
+        case["examine"] = values.choice(f"{prefix}examine", "examination", given["examine"], ("report", "marker"))
     if "disk" in given:
         case["disk"] = values.choice(f"{prefix}disk", "use", given["disk"], ("blocks", "files"))
     case.update({key: values.flag(prefix + key, given[key]) for key in ("fresh", "tls") if key in given})

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
 from ansible_collections.cvm.lab.plugins.plugin_utils import (
+    attest_settings,
     benchmarks,
     demands,
     devices,
@@ -52,6 +53,7 @@ class Request:
     policy: Record
     supply: supplied.Supply = field(default_factory=supplied.Supply)
     disk: Record = field(default_factory=dict)  # empty unless a case needs the test disk
+    attest: Record = field(default_factory=dict)
 
     @property
     def remote(self) -> bool:
@@ -109,6 +111,8 @@ def request(
         asked.probes = probes.choose(settings)
     with problems.caught():
         asked.policy = _policy(settings)
+    with problems.caught():
+        asked.attest = attest_settings.read(settings, asked.variants, asked.cases)
     with problems.caught():
         pinning.options(settings)
     with problems.caught():
@@ -214,7 +218,8 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
                     if why := native.pointless(variant, case, device_set, asked.disk):
                         left_out[f"native for {benchmark['name']} {device_set['name']}".strip(), why] = None
                         continue
-                    if why := demands.obstacle(case, variant, asked.variants, facts):
+                    why = demands.obstacle(case, variant, asked.variants, facts) or attest_settings.unfit(case, variant)
+                    if why:
                         left_out[f"{variant['name']} for {key}", why] = None
                         continue
                     for trial in trials:
@@ -237,6 +242,7 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         "rounds": asked.rounds,
         "profile": asked.profile,
         "policy": asked.policy,
+        "attest": asked.attest,
         "probes": telemetry.cheap,
         "host_packages": [*telemetry.packages, *native.host_packages(setups)],
         "programs": {one["name"]: one["driver_programs"] for one in asked.used if one["driver_programs"]},

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible_collections.cvm.lab.plugins.module_utils.machine import output
 from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
-from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, store, values
+from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, store, twins, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.planner import Request
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -18,6 +18,7 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
         # The kernel's count of its memory differs a little from boot to boot.
         "machine": {key: value for key, value in facts["description"].items() if key != "memory"},
         "memory encryption": facts["memory_encryption"],
+        "attestation": {"required for every confidential boot": plan["attest"]["required"]},
         "tuning": facts["tuning"],
         "stack": facts["stack"],
         "tools on the host": facts["tools"],
@@ -30,13 +31,14 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
         "technology": asked.settings["lab_technology"],
         "rounds": plan["rounds"],
         "skipped": plan["skipped"],
-        "notes": [],
+        "notes": twins.notes(plan, facts["memory_encryption"]),
         "conditions": conditions,
         "provenance": {
             **conditions,
             "machine": facts["description"],
             "client": {**conditions["client"], **client.get("description", {}), "tuning": client.get("tuning", {})},
             "images": images,
+            "differences from the baseline": twins.differences(plan),
         },
         "plan": {
             **plan,

@@ -14,6 +14,11 @@ FORCED = {
     "svsm": [*_ALWAYS, _PRIVATE, "firmware from the IGVM file, under the SVSM"],
     "tdx": [*_ALWAYS, _PRIVATE, "no kvmclock or steal time, and CPU features as the TDX module allows"],
 }
+_BASELINE = {
+    True: "The baseline's memory is itself encrypted, so the overheads leave that part of the cost out",
+    False: "The baseline's memory is not encrypted",
+    None: "Whether the baseline's memory is itself encrypted, which would hide part of the cost, is unknown",
+}
 
 
 def _compared(guest: Record) -> Record:
@@ -23,16 +28,10 @@ def _compared(guest: Record) -> Record:
 
 def differences(plan: Record) -> dict[str, Record]:
     """By 'variant against baseline': what the technology forces, and what the settings add to that."""
-
-    def place(setup: Record, name: str) -> tuple[str, ...]:
-        return name, setup["size"]["name"], setup["devices"]["name"], str(setup["trials"][:1])
-
-    booting = [setup for setup in plan["setups"].values() if setup["guests"]]
-    by_place = {place(setup, setup["variant"]["name"]): setup for setup in booting}
     found: dict[str, Record] = {}
-    for setup in booting:
+    for name, setup in plan["setups"].items():
         variant = setup["variant"]
-        twin = by_place.get(place(setup, variant["baseline"]))
+        twin = plan["setups"].get(variant["baseline"] + name.removeprefix(variant["name"]))
         if variant["kind"] not in kinds.CONFIDENTIAL or not twin:
             continue
         own, other = _compared(setup["guests"][0]), _compared(twin["guests"][0])
@@ -43,8 +42,11 @@ def differences(plan: Record) -> dict[str, Record]:
     return found
 
 
-def notes(plan: Record) -> list[str]:
+def notes(plan: Record, encryption: Record) -> list[str]:
+    """`encryption` is the host's own, which its plain guests get too."""
     lines = []
+    if any(setup["variant"]["kind"] in kinds.CONFIDENTIAL for setup in plan["setups"].values()):
+        lines.append(f"{_BASELINE[encryption['baseline_encrypted']]}: {encryption['detail']}.")
     for pair, entry in differences(plan).items():
         line = f"{pair}: the technology forces these differences: {'; '.join(entry['forced']) or 'none'}."
         chosen = ", ".join(entry["chosen"])

@@ -56,6 +56,8 @@ def facts(cores=32, **given):
     }
 
 
+# A host that offers every kind.
+CONFIDENTIAL = facts(vm_types=0b111101, cbitpos=51, qemu_objects=[*facts()["qemu_objects"], "igvm-cfg"])
 CLIENT = {"addresses": {"eth1": [addresses.interface("198.18.0.0/26", addresses.CLIENT)]}, "tools": {}}
 
 

@@ -5,11 +5,12 @@ Every module is imported at each start, so they import pandas and matplotlib onl
 
 from types import ModuleType
 
-from cvmlab.commands import check, parse, report, status
+from cvmlab.commands import check, parse, report, status, verify
 
 COMMANDS: dict[str, ModuleType] = {
     "check": check,
     "parse": parse,
     "report": report,
     "status": status,
+    "verify": verify,
 }

@@ -169,6 +169,27 @@ argument_specs:
       lab_variant_definitions:
         type: raw
         description: Variants of your own by name, each with a kind, settings and perhaps a baseline.
+      lab_attest:
+        type: raw
+        description: Makes a verified report with a fresh nonce the condition for every confidential boot.
+      lab_attest_certs:
+        type: raw
+        description: Folder on the controller with certificates and collateral, in place of the vendors' services.
+      lab_attest_service:
+        type: raw
+        description: Address of a cache of your own, such as a PCCS, in place of the vendor's service.
+      lab_attest_measurement:
+        type: raw
+        description: The launch measurement that reports must show; computed (for snp), none, or hex.
+      lab_attest_outdated:
+        type: raw
+        description: Accepts a TDX platform whose patch level Intel rates OutOfDate.
+      lab_guest:
+        type: raw
+        description: Name of the guest that guest.yml starts or removes.
+      lab_guest_state:
+        type: raw
+        description: What guest.yml does; started, listed or absent.
       lab_firmware:
         type: raw
         description: Guest firmware on the host.

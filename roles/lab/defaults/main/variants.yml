@@ -4,3 +4,7 @@ lab_variant_settings: {}
 
 # Variants of your own, as in {patient: {kind: cvm, idle: haltpoll, haltpoll_ns: 1000000}}.
 lab_variant_definitions: {}
+
+# For playbooks/guest.yml: the guest's name, and started, listed or absent.
+lab_guest: work
+lab_guest_state: started

@@ -1,0 +1,9 @@
+---
+- name: Start, list or remove guests for work by hand
+  hosts: snp:tdx
+  gather_facts: false
+  become: true
+  vars:
+    progress_only: true
+  roles:
+    - cvm.lab.guest

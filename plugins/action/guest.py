@@ -1,0 +1,142 @@
+"""Action: start, list or remove a guest for work by hand. It is launched and proved like an experiment's."""
+
+from __future__ import annotations
+
+import shlex
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+
+from ansible_collections.cvm.lab.plugins.plugin_utils import (
+    benchmarks,
+    controller,
+    examine,
+    kept,
+    launch_errors,
+    planner,
+    proof,
+)
+from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, describe, plain
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal, unknown
+from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
+
+
+class ActionModule(LabAction):
+    @cached_property
+    def settings(self) -> Record:
+        return plain(self.vars["guest_settings"]["settings"])
+
+    @cached_property
+    def root(self) -> Path:
+        return Path(self.settings["lab_root"])
+
+    @cached_property
+    def asked(self) -> planner.Request:
+        return kept.request(self.host, self.settings, benchmarks.catalogue([self.root / "files/benchmarks"]))
+
+    @cached_property
+    def holder(self) -> Record:
+        return controller.holder(f"starting the guest {self.settings['lab_guest']}", self.host)
+
+    def _checked(self, module: str, limit: float, **arguments: object) -> Record:
+        result = self.call(module, limit, **arguments)
+        if result.get("problem"):
+            raise StepFailed(result["problem"])
+        return result
+
+    def _lease(self, terms: Record | None) -> Record:
+        return {"holder": self.holder, "margin": self.asked.policy["lease"], **(terms or {})}
+
+    def _kept(self, step: str, record: Record | None = None, terms: Record | None = None) -> Record:
+        lease = self._lease(terms) if step in ("reserve", "wake", "keep") else {}
+        return self._checked("kept_guest", 900, step=step, home=self.settings["lab_home"], record=record, lease=lease)
+
+    def _boot(self, step: str, record: Record, terms: Record | None = None) -> Record:
+        boot = {"guests": [record["guest"]], "home": self.settings["lab_home"]}
+        boot.update({key: record[key] for key in ("image", "limit")})
+        boot.update(evidence=(self.root / "files/probes/evidence.sh").read_text(), attach="")
+        return self._checked("boot_step", 600 + 2 * record["limit"], step=step, boot=boot, lease=self._lease(terms))
+
+    def _show(self, guests: Record) -> None:
+        def variable(name: str) -> str:
+            return str(self._templar.template(self.vars.get(name, "")) or "")
+
+        ssh = ["ssh", "-t", *shlex.split(variable("ansible_ssh_common_args"))]
+        for option, name in (("-p", "ansible_port"), ("-l", "ansible_user"), ("-i", "ansible_ssh_private_key_file")):
+            ssh += [option, variable(name)] if variable(name) else []
+        ssh.append(variable("ansible_host") or self.host)
+        lines = []
+        for one in guests.values():
+            lines.append(f"{self.host} | {kept.describe(one)}")
+            lines += [f"    Log in: {kept.login(one, ssh)}"] if one["running"] else []
+        self.say("\n".join(lines) or f"{self.host} | no guests")
+
+    def step_look(self) -> Record:
+        """Lists and removes at once. For a guest that is to be started, returns what that needs."""
+        if misspelt := self.vars["guest_settings"]["misspelt"]:
+            raise Refusal(*plain(misspelt))
+        name, state = kept.wanted(self.settings)
+        asked = self.asked if state == "started" else None
+        guests = self._kept("list")["guests"]
+        if state == "absent":
+            if name not in guests:
+                self.say(f"{self.host} | {unknown('nothing to remove', 'guest', name, guests)}", "yellow")
+                return {"start": False}
+            self._kept("remove", guests[name])
+            self.say(f"{self.host} | {name}: removed, with its disk")
+            return {"start": False, "changed": True}
+        if not asked:
+            self._show(guests)
+            return {"start": False}
+        if name in guests and guests[name]["setup"]["variant"] != asked.variants[0]:
+            raise Refusal(
+                f"there is already another guest {kept.describe(guests[name])}. Ask for that variant, "
+                "give a new name in lab_guest, or remove it with -e lab_guest_state=absent."
+            )
+        if name in guests and guests[name]["running"]:
+            self._show({name: guests[name]})
+            return {"start": False}
+        return {"start": True, "images": asked.images, "guests": guests}
+
+    def step_plan(self) -> Record:
+        name, guests = kept.wanted(self.settings)[0], self.args["guests"]
+        if name in guests:
+            return {"record": guests[name], "new": False}
+        return {"record": kept.record(name, self.asked, self.args["facts"], guests), "new": True}
+
+    def step_prepare(self) -> Record:
+        record = self.args["record"]
+        if self.args["new"]:
+            record["image"] = self.args["built"][record["setup"]["image"]]["dir"]
+
+        def attempt(terms: Record) -> Record:
+            if not self.args["new"]:
+                return self._kept("wake", record, terms)
+            taken = self._kept("reserve", record, terms)
+            return taken if "busy" in taken else self._boot("prepare", record, terms)
+
+        result = self.when_free(attempt, self.asked.policy["lock_wait"])
+        if "busy" in result:
+            raise StepFailed(f"{describe(result['busy'])}. Try again later, or wait longer with lab_lock_wait.")
+        return {"changed": True, "record": {"key": result.get("key"), **record}}
+
+    def step_keep(self) -> Record:
+        record = self.args["record"]
+        guest, setup = record["guest"], record["setup"]
+        seen = self._boot("prove", record)["guests"][guest["name"]]
+        seen["inside"] = proof.read_evidence(seen["inside"])
+        claims = proof.judge(setup, guest, seen["inside"], {**seen["outside"], "domain": seen["domain"]})
+        plan = {"attest": self.asked.attest, "policy": self.asked.policy, "home": self.settings["lab_home"]}
+        examine.gate(
+            self, SimpleNamespace(plan=plan, holder=self.holder, root=self.root, setup=setup), guest, seen, claims
+        )
+        broken = [f"'{claim['claim']}' does not hold: {claim['seen']}" for claim in claims if not claim["holds"]]
+        if broken:
+            raise StepFailed(f"the guest is not the {setup['variant']['name']} that was asked for: {'; '.join(broken)}")
+        self._show({guest["name"]: self._kept("keep", record)["guests"][guest["name"]]})
+        self.say(f"    Remove it: the same command with -e lab_guest={guest['name']} -e lab_guest_state=absent")
+        return {"changed": True}
+
+    def step_undo(self) -> None:
+        files = self._boot("end", {"image": "", **self.args["record"]}).get("files", {})
+        raise StepFailed(launch_errors.explain(self.args["error"], *(text for n, text in files.items() if "qemu" in n)))

@@ -1,0 +1,56 @@
+---
+- name: Look at the host
+  cvm.lab.machine_info:
+    firmware: "{{ lab_firmware }}"
+    nic: "{{ lab_nic }}"
+  register: guest_host
+
+- name: Plan the guest
+  cvm.lab.guest:
+    step: plan
+    facts: "{{ guest_host }}"
+    guests: "{{ guest_found.guests }}"
+  register: guest_plan
+
+- name: Get the image ready
+  ansible.builtin.include_role:
+    name: cvm.lab.image
+  vars:
+    image_wanted: "{{ guest_found.images }}"
+  when: guest_plan.new
+
+- name: Boot the guest
+  block:
+    - name: Lock the host and make the guest's disk
+      cvm.lab.guest:
+        step: prepare
+        record: "{{ guest_plan.record }}"
+        new: "{{ guest_plan.new }}"
+        built: "{{ image_built | default({}) }}"
+      register: guest_prepared
+
+    - name: Define the guest
+      community.libvirt.virt:
+        command: define
+        xml: "{{ lookup('ansible.builtin.template', lab_root ~ '/templates/domain.xml.j2') }}"
+      vars:
+        guest: "{{ guest_prepared.record.guest }}"
+        image: "{{ guest_prepared.record.image }}"
+        key: "{{ guest_prepared.record.key }}"
+
+    - name: Launch the guest
+      community.libvirt.virt:
+        name: "{{ guest_prepared.record.guest.domain }}"
+        state: running
+      timeout: "{{ guest_prepared.record.limit | int + 1 }}"
+
+    - name: Wait for the guest, prove it and unlock the host
+      cvm.lab.guest:
+        step: keep
+        record: "{{ guest_prepared.record }}"
+  rescue:
+    - name: End the guest and unlock the host
+      cvm.lab.guest:
+        step: undo
+        record: "{{ guest_plan.record }}"
+        error: "{{ ansible_failed_result | cvm.lab.cause }}"
