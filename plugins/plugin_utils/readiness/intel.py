@@ -257,7 +257,7 @@ def _quote_service(host: Host) -> list[Finding]:
             "quote socket",
             *socket,
             "the service listens where TDs ask",
-            "Upstream libvirt needs the Unix socket: set port = 0 in /etc/qgs.conf. "
+            f"Upstream libvirt needs the Unix socket: take the port out of /etc/qgs.conf, as {PROVISION} does. "
             "For Canonical's, set lab_variant_settings: {quote_socket: 'vsock:2:4050'}.",
             ("quote service",),
         ),
