@@ -1,0 +1,215 @@
+"""Real block devices: every refusal leaves the scratch disk as it was, and an erasable one is measured."""
+
+import base64
+import io
+import json
+import os
+import shlex
+import subprocess
+import tarfile
+
+import pytest
+from kvm import SCRATCH_DISK, on_kvm
+from sandbox import ROOT, STATE
+
+ERASABLE = {"id": SCRATCH_DISK, "erasable": True}
+VIRSH = "virsh -q -c qemu:///system"
+# The file behind the disk is sparse, so only its data is read, each piece with its place.
+DIGEST = """
+import hashlib, os, sys
+file, digest, at = os.open(sys.argv[1], os.O_RDONLY), hashlib.sha256(), 0
+while True:
+    try:
+        at = os.lseek(file, at, os.SEEK_DATA)
+    except OSError:
+        break
+    piece = os.pread(file, 4096, at)
+    digest.update(b"%d:" % at + piece if any(piece) else b"")
+    at += len(piece)
+print(digest.hexdigest())
+"""
+# What a boot does to precondition a disk.
+WRITE = """
+import json, sys
+from ansible_collections.cvm.lab.plugins.module_utils import disk, shell
+try:
+    print("wrote", disk.Target(json.loads(sys.argv[1]), "/tmp/home").fill("run", 0)[0])
+except shell.Failure as failure:
+    print(failure)
+"""
+
+
+def digest():
+    on_kvm("sync")
+    sudo = ["sudo", "-n"] if os.geteuid() else []
+    return subprocess.check_output([*sudo, "python3", "-c", DIGEST, STATE / "kvm/disks/scratch.img"])
+
+
+def on_disk(script):
+    return on_kvm(f"set -e; disk={SCRATCH_DISK}\n{script}\nudevadm settle")
+
+
+@pytest.fixture(scope="module")
+def write(kvm_host):
+    """Calls the lab's writer on the host itself, as a playbook for each refusal would take minutes."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name in ("addresses", "console", "disk", "disk_safety", "guest", "lease", "machine", "shell"):
+            path = f"plugins/module_utils/{name}.py"
+            archive.add(ROOT / path, f"ansible_collections/cvm/lab/{path}")
+    on_kvm(f"mkdir /tmp/lab; base64 -d <<<{base64.b64encode(packed.getvalue()).decode()} | tar -xzC /tmp/lab")
+
+    def call(**changes):
+        spec = {"real": True, "erasable": True, "path": SCRATCH_DISK, "size": 2**31, "format": "raw", "passes": 1}
+        return on_kvm("cd /tmp/lab; " + shlex.join(["python3", "-c", WRITE, json.dumps({**spec, **changes})]))
+
+    return call
+
+
+@pytest.fixture(autouse=True)
+def blank(kvm_host):
+    on_disk("blkdiscard -qf $disk; dd if=/dev/zero of=$disk bs=1M count=1 status=none; blockdev --rereadpt $disk")
+
+
+def guest_with(device):
+    domain = (
+        "<domain type='qemu'><name>theirs</name><memory>65536</memory>"
+        f"<os><type arch='x86_64'>hvm</type></os><devices>{device}</devices></domain>"
+    )
+    return f'echo "{domain}" >/tmp/theirs.xml; {VIRSH} define /tmp/theirs.xml', f"{VIRSH} undefine theirs"
+
+
+PARTITION = "echo ,64M | sfdisk -q $disk; udevadm settle"
+MKFS = "mkfs.ext4 -q -F -O ^has_journal"
+# What to do, how to undo it, and the reason to expect.
+IN_USE = {
+    "mounted": (f"{MKFS} $disk 16M; mount -o ro $disk /mnt", "umount /mnt", "it is mounted on /mnt"),
+    "partition mounted": (
+        f"{PARTITION}; {MKFS} $disk-part1; mount -o ro $disk-part1 /mnt",
+        "umount /mnt",
+        "it has partitions (vdb1); it is mounted on /mnt",
+    ),
+    "swap": ("mkswap -q $disk 4096; swapon $disk", "swapoff $disk", "it is in use as swap"),
+    "holder": (
+        'dmsetup create theirs --table "0 2048 linear $(realpath $disk) 0"',
+        "dmsetup remove --retry theirs",
+        "it is held by theirs",
+    ),
+    "loop": ("losetup /dev/loop7 $disk", "losetup -d /dev/loop7", "it is held by loop7"),
+    "guest": (
+        *guest_with("<disk type='block'><source dev='$(realpath $disk)'/><target dev='vda'/></disk>"),
+        "it belongs to the guest theirs",
+    ),
+    "open": (
+        "systemd-run -q --unit=theirs -p Type=exec -p StandardInput=file:$disk sleep 600",
+        "systemctl stop theirs",
+        "(sleep) has it open",
+    ),
+    "crypttab": ('echo "swap $disk /dev/urandom swap" >/etc/crypttab', "rm /etc/crypttab", "/etc/crypttab names it"),
+    "file system": (f"{MKFS} -L cvmlab-scratch $disk 16M", ":", "a signature that the lab did not write (ext4)"),
+}
+
+
+@pytest.mark.parametrize("state", IN_USE)
+def test_a_disk_that_is_in_use_is_left_alone(write, state):
+    make, undo, reason = IN_USE[state]
+    on_disk(make)
+    try:
+        before = digest()
+        assert reason in write()
+        assert digest() == before
+    finally:
+        on_disk(undo)
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"erasable": False}, "does not mark it as erasable"),
+        ({"path": "/dev/vdb"}, "no name under /dev/disk/by-id"),
+        ({"size": 2**30}, "its size has changed"),
+    ],
+)
+def test_a_disk_that_is_not_named_properly_is_left_alone(write, changes, reason):
+    before = digest()
+    assert reason in write(**changes)
+    assert digest() == before
+
+
+def test_a_signature_at_the_end_of_the_disk_counts(write):
+    on_disk("echo 'label: gpt' | sfdisk -q $disk; dd if=/dev/zero of=$disk bs=1M count=1 status=none")
+    try:
+        before = digest()
+        assert "did not write (gpt)" in write()
+        assert digest() == before
+    finally:
+        on_disk("wipefs -qaf $disk")
+
+
+def test_the_plan_refuses_a_disk_before_anything_is_built(lab):
+    on_disk(f"{MKFS} $disk 16M")
+    before = digest()
+    run = lab.play("storage", disk=ERASABLE, disk_precondition=1, variants="vm,native")
+
+    assert run.status != 0
+    assert "a signature that the lab did not write (ext4)" in run.output
+    assert not lab.results.exists()
+    assert digest() == before
+
+
+WAITING = """
+devices: storage
+image: storage
+run: |
+  if [[ -e /tmp/go ]]; then dd if=/dev/zero of="$LAB_DISK" bs=4096 count=1 oflag=direct; fi
+  touch /tmp/waiting
+  until [[ -e /tmp/go ]]; do sleep 0.2; done
+  echo 1
+limit: 10m
+metrics: {done: {regex: '^(1)$', unit: count}}
+cases: {first: {}, second: {}}
+"""
+
+
+def test_a_disk_that_is_taken_during_a_boot_is_refused_at_the_next_trial(lab, tmp_path):
+    (tmp_path / "waiting.yml").write_text(WAITING)
+    lab.build_images(benchmarks="fio")
+    chosen = {"benchmark_dirs": [str(tmp_path)], "benchmarks": "waiting", "variants": "native", "retries": 0}
+    playbook = lab.start("all", disk=ERASABLE, **chosen)
+    inside = "/proc/$(cat /var/lib/cvmlab/guests/g1/pid 2>/dev/null)/root/tmp"
+    on_kvm(f"for _ in $(seq 200); do [ -e {inside}/waiting ] && exit; sleep 2; done; false", 600)
+    on_disk("mkswap -q $disk 4096")
+    before = digest()
+    on_kvm(f"touch {inside}/go")
+    run = playbook.finish()
+
+    (failure,) = run.failures
+    assert "did not write (swap)" in failure["cause"]
+    assert len({row["trial"] for row in run.samples}) == 1
+    assert digest() == before
+
+
+def test_a_free_disk_is_written(write):
+    assert write().startswith("wrote")
+    assert len(set(on_disk("dd if=$disk bs=4096 skip=70000 count=1 iflag=direct status=none | od -An -v -tx1").split())) > 200
+
+
+def test_an_erasable_disk_is_measured_natively_and_in_a_guest(lab):
+    lab.build_images(benchmarks="fio")
+    on_kvm("echo cvmlab-test-mark >/dev/kmsg")
+    chosen = {"disk": ERASABLE, "cases": "lat-randread,insert", "retries": 0, "telemetry": "none"}
+    native = lab.play("storage", variants="native", devices="virtio-blk+crypt,virtio-blk", **chosen)
+
+    assert native.status == 0
+    assert len({row["trial"] for row in native.samples}) == 4
+    assert "cvmlab-test-mark" in on_kvm("dmesg")
+    assert on_kvm("ls /sys/block/vdb/holders /var/lib/cvmlab/guests | grep -v : | xargs; ip -br link show type veth") == ""
+
+    # The file system that native leaves is the lab's own.
+    if "ext4" not in on_disk("wipefs $disk"):
+        assert lab.play("storage", variants="native", **{**chosen, "cases": "insert"}).status == 0
+    assert "cvmlab-scratch" in on_disk("wipefs $disk")
+    guest = lab.play("storage", variants="vm+swiotlb", **chosen)
+
+    assert guest.status == 0
+    assert {row["case"] for row in guest.samples} == {"lat-randread", "insert"}
