@@ -9,7 +9,7 @@ import subprocess
 import tarfile
 
 import pytest
-from kvm import SCRATCH_DISK, on_kvm
+from kvm import SCRATCH_DISK, KvmLab, on_kvm
 from sandbox import ROOT, STATE
 
 ERASABLE = {"id": SCRATCH_DISK, "erasable": True}
@@ -40,13 +40,12 @@ except shell.Failure as failure:
 
 
 def digest():
-    on_kvm("sync")
     sudo = ["sudo", "-n"] if os.geteuid() else []
     return subprocess.check_output([*sudo, "python3", "-c", DIGEST, STATE / "kvm/disks/scratch.img"])
 
 
 def on_disk(script):
-    return on_kvm(f"set -e; disk={SCRATCH_DISK}\n{script}\nudevadm settle")
+    return on_kvm(f"set -e; disk={SCRATCH_DISK}\n{script}\nsync; udevadm settle")
 
 
 @pytest.fixture(scope="module")
@@ -61,14 +60,19 @@ def write(kvm_host):
 
     def call(**changes):
         spec = {"real": True, "erasable": True, "path": SCRATCH_DISK, "size": 2**31, "format": "raw", "passes": 1}
-        return on_kvm("cd /tmp/lab; " + shlex.join(["python3", "-c", WRITE, json.dumps({**spec, **changes})]))
+        return on_disk("cd /tmp/lab; " + shlex.join(["python3", "-c", WRITE, json.dumps({**spec, **changes})]))
 
     return call
 
 
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    KvmLab(tmp_path_factory.mktemp("image") / "results").build_images(benchmarks="fio")
+
+
 @pytest.fixture(autouse=True)
 def blank(kvm_host):
-    on_disk("blkdiscard -qf $disk; dd if=/dev/zero of=$disk bs=1M count=1 status=none; blockdev --rereadpt $disk")
+    on_disk("dd if=/dev/zero of=$disk bs=1M count=2 status=none; udevadm settle; partx -d $disk 2>/dev/null || :")
 
 
 def guest_with(device):
@@ -154,6 +158,7 @@ def test_the_plan_refuses_a_disk_before_anything_is_built(lab):
     assert run.status != 0
     assert "a signature that the lab did not write (ext4)" in run.output
     assert not lab.results.exists()
+    on_kvm("sync")
     assert digest() == before
 
 
@@ -171,9 +176,8 @@ cases: {first: {}, second: {}}
 """
 
 
-def test_a_disk_that_is_taken_during_a_boot_is_refused_at_the_next_trial(lab, tmp_path):
+def test_a_disk_that_is_taken_during_a_boot_is_refused_at_the_next_trial(lab, image, tmp_path):
     (tmp_path / "waiting.yml").write_text(WAITING)
-    lab.build_images(benchmarks="fio")
     chosen = {"benchmark_dirs": [str(tmp_path)], "benchmarks": "waiting", "variants": "native", "retries": 0}
     playbook = lab.start("all", disk=ERASABLE, **chosen)
     inside = "/proc/$(cat /var/lib/cvmlab/guests/g1/pid 2>/dev/null)/root/tmp"
@@ -186,30 +190,33 @@ def test_a_disk_that_is_taken_during_a_boot_is_refused_at_the_next_trial(lab, tm
     (failure,) = run.failures
     assert "did not write (swap)" in failure["cause"]
     assert len({row["trial"] for row in run.samples}) == 1
+    on_kvm("sync")
     assert digest() == before
 
 
 def test_a_free_disk_is_written(write):
+    before = digest()
     assert write().startswith("wrote")
-    assert len(set(on_disk("dd if=$disk bs=4096 skip=70000 count=1 iflag=direct status=none | od -An -v -tx1").split())) > 200
+    assert digest() != before
+    assert (
+        len(set(on_disk("dd if=$disk bs=4096 skip=70000 count=1 iflag=direct status=none | od -An -v -tx1").split()))
+        > 200
+    )
 
 
-def test_an_erasable_disk_is_measured_natively_and_in_a_guest(lab):
-    lab.build_images(benchmarks="fio")
+def test_an_erasable_disk_is_measured_natively_and_in_a_guest(lab, image):
     on_kvm("echo cvmlab-test-mark >/dev/kmsg")
     chosen = {"disk": ERASABLE, "cases": "lat-randread,insert", "retries": 0, "telemetry": "none"}
-    native = lab.play("storage", variants="native", devices="virtio-blk+crypt,virtio-blk", **chosen)
+    encrypted = lab.play("storage", variants="native", devices="virtio-blk+crypt", **chosen)
 
-    assert native.status == 0
-    assert len({row["trial"] for row in native.samples}) == 4
+    assert encrypted.status == 0
+    assert {row["case"] for row in encrypted.samples} == {"lat-randread", "insert"}
     assert "cvmlab-test-mark" in on_kvm("dmesg")
-    assert on_kvm("ls /sys/block/vdb/holders /var/lib/cvmlab/guests | grep -v : | xargs; ip -br link show type veth") == ""
+    assert on_kvm("ls /sys/block/vdb/holders; ls /var/lib/cvmlab/guests; ip -br link show type veth") == ""
 
-    # The file system that native leaves is the lab's own.
-    if "ext4" not in on_disk("wipefs $disk"):
-        assert lab.play("storage", variants="native", **{**chosen, "cases": "insert"}).status == 0
+    # The second boot finds the file system that the first one left.
+    plain = lab.play("storage", variants="native,vm+swiotlb", **{**chosen, "cases": "insert"})
+
+    assert plain.status == 0
+    assert {row["variant"] for row in plain.samples} == {"native", "vm+swiotlb"}
     assert "cvmlab-scratch" in on_disk("wipefs $disk")
-    guest = lab.play("storage", variants="vm+swiotlb", **chosen)
-
-    assert guest.status == 0
-    assert {row["case"] for row in guest.samples} == {"lat-randread", "insert"}

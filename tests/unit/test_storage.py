@@ -71,7 +71,8 @@ def test_nvme_needs_a_libvirt_that_knows_it():
 
 
 @pytest.mark.parametrize(
-    ("bus", "driver"), [("virtio-blk", "disk[@type='block']/driver"), ("virtio-scsi", "controller[@type='scsi']/driver")]
+    ("bus", "driver"),
+    [("virtio-blk", "disk[@type='block']/driver"), ("virtio-scsi", "controller[@type='scsi']/driver")],
 )
 def test_the_domain_bounces_where_the_dma_is_done(bus, driver):
     _, guest = only(variants="vm+swiotlb", devices=bus, disk=REAL)
