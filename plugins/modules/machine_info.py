@@ -59,6 +59,7 @@ def main() -> None:
             virtualisation=machine.has_virtualisation(),
             accel=machine.accel(),
             vm_types=machine.vm_types(),
+            native_tools=list(machine.package_versions(["e2fsprogs", "dmsetup"])),
             vhost_net=Path("/dev/vhost-net").exists(),
             stack=machine.stack(module.params["firmware"], emulator),
             qemu_objects=machine.qemu_objects(emulator),

@@ -26,15 +26,15 @@ def pointless(variant: Record, case: Record, devices: Record, target: Record) ->
     if disk.get("poll_queues"):
         return "poll queues would be a setting of the host's own driver"
     if disk.get("crypt") and not target["real"]:
-        return "dm-crypt on the host needs a real disk in lab_disk"
+        return "dm-crypt on the host lacks a real disk in lab_disk"
     return ""
 
 
-def host_packages(setups: dict[str, Record]) -> list[str]:
+def host_packages(setups: dict[str, Record], facts: Record) -> list[str]:
     """What the host needs for unpacking an image, and for removing a mapping."""
     sets = [setup["devices"] for setup in setups.values() if setup["variant"]["kind"] == KIND]
     needed = {"e2fsprogs": bool(sets), "dmsetup": any(one.get("disk", {}).get("crypt") for one in sets)}
-    return [package for package, wanted in needed.items() if wanted]
+    return [package for package, wanted in needed.items() if wanted and package not in facts.get("native_tools", [])]
 
 
 def claims(guest: Record, inside: dict[str, str], outside: Record) -> Iterator[tuple[str, str, bool]]:

@@ -216,7 +216,8 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
             for device_set in devices.for_family(benchmark["devices"], asked.devices, suggested["devices"]):
                 for variant in asked.variants:
                     if why := native.pointless(variant, case, device_set, asked.disk):
-                        left_out[f"native for {benchmark['name']} {device_set['name']}".strip(), why] = None
+                        what = key if "no_native" in case.keys() - benchmark["common"] else benchmark["name"]
+                        left_out[f"native for {what} {device_set['name']}".strip(), why] = None
                         continue
                     why = demands.obstacle(case, variant, asked.variants, facts) or attest_settings.unfit(case, variant)
                     if why:
@@ -244,7 +245,7 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         "policy": asked.policy,
         "attest": asked.attest,
         "probes": telemetry.cheap,
-        "host_packages": [*telemetry.packages, *native.host_packages(setups)],
+        "host_packages": [*telemetry.packages, *native.host_packages(setups, facts)],
         "programs": {one["name"]: one["driver_programs"] for one in asked.used if one["driver_programs"]},
         "cases": telemetry.cases,
         "setups": setups,

@@ -53,9 +53,8 @@ def write(kvm_host):
     """Calls the lab's writer on the host itself, as a playbook for each refusal would take minutes."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name in ("addresses", "console", "disk", "disk_safety", "guest", "lease", "machine", "shell"):
-            path = f"plugins/module_utils/{name}.py"
-            archive.add(ROOT / path, f"ansible_collections/cvm/lab/{path}")
+        for path in ROOT.glob("plugins/module_utils/*.py"):
+            archive.add(path, f"ansible_collections/cvm/lab/{path.relative_to(ROOT)}")
     on_kvm(f"mkdir /tmp/lab; base64 -d <<<{base64.b64encode(packed.getvalue()).decode()} | tar -xzC /tmp/lab")
 
     def call(**changes):
