@@ -48,6 +48,10 @@ def test_a_file_that_went_through_windows_is_read(check, encoding):
     assert check(json.dumps(hosts.amd(), indent=1).replace("\n", "\r\n").encode(encoding))[0] == 0
 
 
+def test_a_file_from_a_bug_report_is_read(check):
+    assert check(f"```json\n{json.dumps(hosts.amd())}\n```\n".encode())[0] == 0
+
+
 @pytest.mark.parametrize(
     ("content", "words", "reason"),
     [

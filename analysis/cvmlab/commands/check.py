@@ -84,8 +84,10 @@ def _read(name: str) -> object:
             data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB, so it is no host's evidence")
+    # Evidence is often copied out of a bug report, with the fence round it.
+    content = decode(data).lstrip("\ufeff").strip().removeprefix("```json").strip("`")
     try:
-        return json.loads(decode(data).lstrip("\ufeff"))
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{name} is not JSON, or is cut short ({error}); give the file that playbooks/preflight.yml "

@@ -85,7 +85,7 @@ def _qemu(host: Host, kind: str) -> Finding:
     _, needed, _, first, _ = UPSTREAM[kind]
     if host.qemu_objects is None:
         sight = UNKNOWN, "the evidence does not list QEMU's objects"
-    elif not host.qemu:
+    elif not host.qemu and not host.qemu_objects:
         sight = FAIL, f"{host.emulator} is not installed, or does not run"
     else:
         found = needed in host.qemu_objects
