@@ -3,17 +3,16 @@
 import argparse
 import dataclasses
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from ansible_collections.cvm.lab.plugins.module_utils import evidence
-from ansible_collections.cvm.lab.plugins.module_utils.parsers import decode
 from ansible_collections.cvm.lab.plugins.plugin_utils import values
 from ansible_collections.cvm.lab.plugins.plugin_utils.readiness import host, text, verdicts
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 
 from cvmlab.errors import InputError
+from cvmlab.reading import read_text
 
 MAX_BYTES = 4 * 2**20
 _PATHS = {
@@ -77,15 +76,9 @@ def _save(path: Path, gathered: dict[str, Any]) -> None:
 
 
 def _read(name: str) -> object:
-    if name == "-":
-        data = sys.stdin.buffer.read(MAX_BYTES + 1)
-    else:
-        with Path(name).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB, so it is no host's evidence")
+    content = read_text(name, MAX_BYTES, "one host's evidence")
     # Evidence is often copied out of a bug report, with the fence round it.
-    content = decode(data).lstrip("\ufeff").strip().removeprefix("```json").strip("`")
+    content = content.lstrip("\ufeff").strip().removeprefix("```json").strip("`")
     try:
         return json.loads(content)
     except (ValueError, RecursionError) as error:

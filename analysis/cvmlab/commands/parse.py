@@ -3,12 +3,12 @@
 import argparse
 import csv
 import sys
-from pathlib import Path
 
-from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS, ParseError, decode, parse
+from ansible_collections.cvm.lab.plugins.module_utils.parsers import TOOLS, ParseError, parse
 from ansible_collections.cvm.lab.plugins.module_utils.parsers.doubts import doubts
 
 from cvmlab.errors import InputError, suggest
+from cvmlab.reading import read_text
 
 MAX_BYTES = 256 * 2**20
 
@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
     if options.tool not in TOOLS:
         raise InputError(f"unknown tool {options.tool!r}; {suggest(options.tool, TOOLS)}")
     try:
-        metrics = parse(options.tool, _read(options.file))
+        metrics = parse(options.tool, read_text(options.file, MAX_BYTES, "the output of one run"))
     except ParseError as error:
         # What a failed run left goes beside the reason, where no script takes it for a result.
         print(f"cvmlab parse: {options.file}: {error.reason}", file=sys.stderr)
@@ -35,14 +35,3 @@ def run(options: argparse.Namespace) -> int:
     writer.writerow(["metric", "value", "unit"])
     writer.writerows((name, repr(value).removesuffix(".0"), unit) for name, value, unit in metrics)
     return 0
-
-
-def _read(name: str) -> str:
-    if name == "-":
-        data = sys.stdin.buffer.read(MAX_BYTES + 1)
-    else:
-        with Path(name).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB; give the output of one run")
-    return decode(data)
