@@ -108,6 +108,8 @@ def _defined(name: str, given: object, settings: Record) -> Record:
     changes = variant_settings.read(where, own)
     _check_applies(where, changes, variant["kind"])
     variant = {**override(variant, changes), "name": name}
+    if "haltpoll_ns" in changes and variant["settings"]["idle"] != "haltpoll":
+        raise Refusal(f"{where}.haltpoll_ns needs idle: haltpoll, or it would change nothing. Add that.")
     if not values.is_unset(baseline):
         # Baselines may name each other, so only one step is followed.
         defined = _definitions(settings)

@@ -75,10 +75,14 @@ def plan(host_facts=None, client_facts=CLIENT, **given):
     return planner.plan(request(**given), host_facts or facts(), client_facts)
 
 
+@cache
+def _template():
+    loader = jinja2.FileSystemLoader(ROOT / "templates")
+    return jinja2.Environment(loader=loader, trim_blocks=True, undefined=jinja2.StrictUndefined).get_template(
+        "domain.xml.j2"
+    )
+
+
 def domain(guest, image="/images/base", key="AAAA"):
     """The domain's XML, rendered as Ansible does it."""
-    loader = jinja2.FileSystemLoader(ROOT / "templates")
-    environment = jinja2.Environment(loader=loader, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string((ROOT / "templates/domain.xml.j2").read_text()).render(
-        guest=guest, image=image, key=key
-    )
+    return _template().render(guest=guest, image=image, key=key)
