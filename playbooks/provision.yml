@@ -13,16 +13,38 @@
   hosts: snp:tdx
   become: true
   gather_facts: false
-  pre_tasks:
-    - name: Check the settings' names
-      ansible.builtin.import_role:
-        name: cvm.lab.settings
-
-    - name: Check the links before anything changes
-      ansible.builtin.import_role:
-        name: cvm.lab.link
-        tasks_from: check
   roles:
-    - cvm.lab.hypervisor
-    - cvm.lab.load_tools
-    - cvm.lab.link
+    - cvm.lab.host_settings
+  tasks:
+    - name: Provision under the lock
+      block:
+        - name: Set up what needs the client
+          block:
+            - name: Take the locks
+              ansible.builtin.import_role: {name: cvm.lab.lock}
+            - name: Check the links before anything changes
+              ansible.builtin.import_role: {name: cvm.lab.link, tasks_from: check}
+            - name: Install the stack
+              ansible.builtin.import_role: {name: cvm.lab.hypervisor}
+            - name: Install the load tools
+              ansible.builtin.import_role: {name: cvm.lab.load_tools}
+            - name: Make the links
+              ansible.builtin.import_role: {name: cvm.lab.link}
+          always:
+            - name: Free the client, which other hosts may need during a reboot
+              ansible.builtin.import_role: {name: cvm.lab.lock, tasks_from: release_client}
+
+        - name: Set up the kernel
+          ansible.builtin.import_role: {name: cvm.lab.host_boot}
+        # After any reboot, which would end tuning that does not persist.
+        - name: Tune
+          ansible.builtin.import_role: {name: cvm.lab.tuning}
+      always:
+        - name: Free the host
+          ansible.builtin.import_role: {name: cvm.lab.lock, tasks_from: release_host}
+
+    - name: Sum up
+      cvm.lab.provision:
+        step: sum_up
+        results: [hypervisor_release, hypervisor_quotes, host_boot_state, host_boot_reboot, tuning_state]
+      run_once: true

@@ -14,7 +14,8 @@ snp:
       ansible_ssh_timeout: 90
 
       lab_sandbox: true
-      lab_stack: backports
+      # The packages came with the disk.
+      lab_stack: distribution
       lab_cache: "{{ sandbox_state }}/cache"
       lab_variants: [vm, vm+swiotlb]
       lab_sizes: [tiny]

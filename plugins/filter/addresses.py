@@ -1,5 +1,6 @@
 """Filters for the addresses on the lab's links."""
 
+import re
 from collections.abc import Callable
 
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
@@ -11,4 +12,6 @@ class FilterModule:
             "default_subnet": addresses.default_subnet,
             "host_address": lambda subnet: addresses.interface(subnet, addresses.HOST),
             "client_address": lambda subnet: addresses.interface(subnet, addresses.CLIENT),
+            # Named after the host, so that hosts can share a client, and even its NIC.
+            "client_end": lambda host: "to-" + re.sub(r"[^A-Za-z0-9_.-]", "_", host),
         }

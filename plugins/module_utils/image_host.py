@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ansible_collections.cvm.lab.plugins.module_utils import apt
+from ansible_collections.cvm.lab.plugins.module_utils.shell import Failure
+
 SUITE = "trixie"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _SUITES = {"Debian": SUITE, "Debian-Security": f"{SUITE}-security"}
@@ -54,14 +57,20 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+def get_packages(names: list[str], verb: str = "install") -> None:
+    """Through the ledger, so that teardown removes them."""
+    try:
+        apt.fetch(names, verb)
+    except Failure as failure:
+        raise ImageError(str(failure)) from None
+
+
 def install_tools(tools: dict[str, str]) -> None:
     """Install the packages whose command or file is missing; tools maps one to the other."""
     path = environment()["PATH"]
     missing = [package for tool, package in tools.items() if not shutil.which(tool, mode=os.F_OK, path=path)]
     if missing:
-        # A broken third-party source fails the update, and need not stop us.
-        run("apt-get", "update", check=False)
-        run("apt-get", "install", "--yes", "--no-install-recommends", "-oDPkg::Lock::Timeout=300", *missing)
+        get_packages(missing)
 
 
 def sources_from(targets: str) -> list[str]:

@@ -25,6 +25,8 @@ class End:
     bridge: str = ""
     nic: str = ""
     mtu: int = 1500
+    queues: int = 0
+    offloads: str = ""  # as ethtool takes them: "gro off tso on"
 
     @property
     def device(self) -> str:
@@ -36,12 +38,19 @@ class End:
 
     def to_config(self) -> str:
         mac = addresses.mac(self.address)
-        return f"BRIDGE={self.bridge}\nNIC={self.nic}\nADDRESS={self.address}\nMAC={mac}\nMTU={self.mtu}\n"
+        text = f"BRIDGE={self.bridge}\nNIC={self.nic}\nADDRESS={self.address}\nMAC={mac}\nMTU={self.mtu}\n"
+        return f"{text}QUEUES={self.queues}\nOFFLOADS={self.offloads}\n"
+
+    @property
+    def features(self) -> dict[str, str]:
+        words = self.offloads.split()
+        return dict(zip(words[::2], words[1::2], strict=True))
 
     @classmethod
     def from_config(cls, name: str, text: str) -> End:
         values = dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
-        return cls(name, values["ADDRESS"], values["BRIDGE"], values["NIC"], int(values["MTU"]))
+        nic = int(values["MTU"]), int(values.get("QUEUES", 0)), values.get("OFFLOADS", "")
+        return cls(name, values["ADDRESS"], values["BRIDGE"], values["NIC"], *nic)
 
 
 @dataclass(frozen=True)
@@ -170,6 +179,11 @@ def _clashes_with_ends(end: End, others: Sequence[End]) -> Iterator[str]:
             yield (
                 f"The link {other.name} uses {end.nic} with MTU {other.mtu}, not {end.mtu}. "
                 "Give hosts that share a NIC the same lab_mtu."
+            )
+        if end.nic and end.nic == other.nic and (end.queues, end.features) != (other.queues, other.features):
+            yield (
+                f"The link {other.name} uses {end.nic} with other queues or offloads. "
+                "Give hosts that share a NIC the same lab_nic_queues and lab_nic_offloads."
             )
 
 

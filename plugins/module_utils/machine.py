@@ -11,6 +11,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from ansible_collections.cvm.lab.plugins.module_utils.grub import SAFEGUARDS
+
 _CPUS = Path("/sys/devices/system/cpu")
 _NODES = Path("/sys/devices/system/node")
 QEMU = "qemu-system-x86_64"
@@ -144,7 +146,8 @@ def stack(firmware: str, emulator: str = QEMU) -> dict[str, str]:
         digest = hashlib.sha256(Path(firmware).read_bytes()).hexdigest()
     return {
         "kernel": os.uname().release,
-        "cmdline": read("/proc/cmdline"),
+        # The next boot is the same without what safeguards a test boot.
+        "cmdline": read("/proc/cmdline").removesuffix(SAFEGUARDS).strip(),
         "qemu": output(emulator, "--version").partition("\n")[0],
         "libvirt": output("virsh", "--version").strip(),
         "firmware": digest,

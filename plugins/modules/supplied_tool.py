@@ -24,7 +24,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.cvm.lab.plugins.module_utils import image_supplied
-from ansible_collections.cvm.lab.plugins.module_utils.image_host import ImageError, locked, run
+from ansible_collections.cvm.lab.plugins.module_utils.image_host import ImageError, get_packages, locked, run
 
 
 def install(item: dict[str, Any], archive: Path) -> None:
@@ -44,9 +44,7 @@ def install(item: dict[str, Any], archive: Path) -> None:
         if image_supplied.is_package(source):
             needs += [run("dpkg-deb", "--field", source, field).strip() for field in ("Pre-Depends", "Depends")]
         if any(needs):
-            run("apt-get", "update", check=False)
-            options = ("--yes", "--no-install-recommends", "--no-remove", "-oDPkg::Lock::Timeout=300")
-            run("apt-get", "satisfy", *options, *filter(None, needs))
+            get_packages(list(filter(None, needs)), "satisfy")
         image_supplied.check_libraries(item, program)
         # The link comes last: whoever sees it has the whole program.
         link.unlink(missing_ok=True)

@@ -7,7 +7,8 @@ umask 022
 
 KVM=$STATE/kvm
 TREE=$KVM/tree
-PACKAGES=(linux-image-amd64 initramfs-tools grub-pc-bin grub2-common udev kmod zstd fdisk e2fsprogs linux-perf ethtool)
+PACKAGES=(linux-image-amd64 initramfs-tools grub-pc-bin grub2-common udev kmod zstd fdisk e2fsprogs ethtool
+  linux-perf bpftrace)
 
 # In the network of tdx1, which has the way out to the apt mirror.
 in_tree() {
@@ -22,7 +23,8 @@ in_tree() {
 copy_machine() {
   mkdir -p "$TREE" "$KVM/disks"
   # 1 says that a file changed meanwhile, as a running machine's logs do.
-  { tar -C "$STATE/machines/tdx1" --exclude='*cvmlab*' --exclude='./var/log/journal/*' --exclude='./var/tmp/*' -c . || (($? == 1)); } |
+  { tar -C "$STATE/machines/tdx1" --exclude='*cvmlab*' --exclude='./var/log/journal/*' --exclude='./var/tmp/*' \
+    --exclude='./home/*/.ansible' -c . || (($? == 1)); } |
     tar -C "$TREE" -xp --numeric-owner
   cp -r --no-preserve=all scripts/kvm/tree/. "$TREE/"
   echo kvm1 >"$TREE/etc/hostname"
@@ -44,7 +46,7 @@ install_kernel() {
   in_tree apt-get clean
 }
 
-# By hand, since grub-install wants a block device. update-grub replaces this grub.cfg at the first boot.
+# By hand, since grub-install wants a block device. This grub.cfg serves until update-grub runs.
 make_disk() {
   mkdir -p "$TREE/boot/grub"
   cp -r "$TREE/usr/lib/grub/i386-pc" "$TREE/boot/grub/"

@@ -22,7 +22,7 @@ class Sandbox:
         self.env = {**os.environ, "CVMLAB_SANDBOX": name}
 
     def run(self, *argv, text=""):
-        return subprocess.run(argv, cwd=ROOT, env=self.env, input=text, capture_output=True, text=True, timeout=900)
+        return subprocess.run(argv, cwd=ROOT, env=self.env, input=text, capture_output=True, text=True, timeout=1800)
 
     def lab(self, verb):
         done = self.run("./lab", verb)
@@ -46,6 +46,13 @@ class Sandbox:
 
     def provision(self, *options):
         return self.run("ansible-playbook", "-i", "inventories/sandbox", "playbooks/provision.yml", *options)
+
+    def teardown(self, *options):
+        return self.run("ansible-playbook", "-i", "inventories/sandbox", "playbooks/teardown.yml", *options)
+
+    def start_bare(self):
+        started = self.run("bash", "-c", ". scripts/common.sh; . scripts/sandbox/control.sh; start_sandbox")
+        assert started.returncode == 0, started.stderr
 
     def ssh(self, machine, command, text=""):
         return self.run("ssh", "-F", self.state / "access/ssh_config", machine, command, text=text)

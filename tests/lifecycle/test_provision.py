@@ -72,16 +72,12 @@ def test_links_come_back_after_a_power_cycle(sandbox):
     before = addresses(sandbox, "tdx1")
     sandbox.sudo("tdx1", "systemctl poweroff")
     assert sandbox.wait(lambda: not any("machines/tdx1" in line for line in sandbox.leftovers()), seconds=120)
-    started = sandbox.run("bash", "-c", ". scripts/common.sh; . scripts/sandbox/control.sh; start_sandbox")
-    assert started.returncode == 0, started.stderr
+    sandbox.start_bare()
     assert sandbox.wait(lambda: addresses(sandbox, "tdx1") == before, seconds=60)
 
 
 def test_backports_are_added_from_the_hosts_own_mirror(sandbox):
-    assert (
-        sandbox.sudo("tdx1", "sed -i /backports/d /etc/apt/sources.list && dpkg -r --force-depends ovmf").returncode
-        == 0
-    )
+    assert sandbox.sudo("tdx1", "sed -i /backports/d /etc/apt/sources.list && dpkg -r --force-all ovmf").returncode == 0
     assert changes(sandbox.provision("-l", "tdx"))
     assert "trixie-backports" in sandbox.ssh("tdx1", "apt-cache policy").stdout
 

@@ -24,3 +24,18 @@
       Set lab_stack to one of: {{ hypervisor_distribution.stacks | join(', ') }}.
     quiet: true
   when: lab_stack != 'existing'
+
+# Plain guests can still be measured, so this ends the run as a remark and not as a failure.
+- name: Note where the release cannot host the technology
+  ansible.builtin.set_fact:
+    hypervisor_release:
+      remarks:
+        - >-
+          The packages of {{ ansible_facts.distribution }} {{ ansible_facts.distribution_version }} cannot host
+          {{ lab_technology | upper }} guests, only plain ones. {{ hypervisor_distribution.otherwise[lab_technology] }};
+          or take kernel, QEMU and libvirt from an apt source with lab_stack=extra; or bring your own with lab_stack=existing.
+  when:
+    - lab_stack in ['distribution', 'backports']
+    - >-
+      lab_technology not in hypervisor_distribution.hosts_since
+      or ansible_facts.distribution_version is version(hypervisor_distribution.hosts_since[lab_technology], '<')

@@ -2,32 +2,24 @@
 - name: Check the distribution
   ansible.builtin.import_tasks: check.yml
 
-- name: Install and start the stack
+- name: Install the stack
+  ansible.builtin.import_tasks: install.yml
   when: lab_stack != 'existing'
-  block:
-    - name: Install QEMU, libvirt and the firmware
-      ansible.builtin.include_role:
-        name: cvm.lab.packages
-      vars:
-        packages_names: "{{ hypervisor_common_packages + hypervisor_distribution.packages }}"
-        packages_backports: "{{ lab_stack == 'backports' }}"
 
-    - name: Start libvirt on demand
-      ansible.builtin.systemd_service:
-        name: libvirtd.socket
-        enabled: true
-        state: started
-      when: not ansible_check_mode
+- name: Make the lab's folders, let guests through AppArmor and start libvirt on demand
+  cvm.lab.footprint:
+    home: "{{ lab_home }}"
+    files:
+      # Every release's profile includes this file, and each guest's profile is compiled when it starts.
+      - path: /etc/apparmor.d/local/abstractions/libvirt-qemu
+        text: "{{ hypervisor_apparmor[lab_technology] }}"
+        shared: true
+    units: "{{ [] if lab_stack == 'existing' else ['libvirtd.socket'] }}"
 
-- name: Make the lab's folders
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: directory
-    mode: "0755"
-  loop:
-    - "{{ lab_home }}"
-    - "{{ lab_home }}/guests"
+- name: Set up the TDX quote service
+  ansible.builtin.import_tasks: quotes.yml
+  when: "'tdx-qgs' in hypervisor_installed.optional | default([])"
 
 - name: Check the stack
   ansible.builtin.import_tasks: verify.yml
-  when: not ansible_check_mode
+  when: lab_stack == 'existing' or not ansible_check_mode

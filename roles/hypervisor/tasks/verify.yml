@@ -1,5 +1,6 @@
 ---
 - name: Try the stack
+  check_mode: false
   block:
     - name: Ask libvirt and QEMU for their versions
       ansible.builtin.command: virsh --connect qemu:///system version

@@ -1,21 +1,35 @@
 ---
-hypervisor_common_packages:
-  - openssh-client
-  - ovmf
-  - python3-libvirt
-  - python3-lxml
-  - qemu-system-x86
-  - qemu-utils
-
 hypervisor_distributions:
   Debian:
     oldest: "13"
-    stacks: [distribution, backports, existing]
+    stacks: [distribution, backports, extra, existing]
     # Not libvirt-daemon-system, which brings a NAT network, dnsmasq and firewall rules that the lab has no use for.
     packages: [libvirt-clients, libvirt-daemon, libvirt-daemon-driver-qemu]
+    # The first release whose own packages can host each technology.
+    hosts_since: {snp: "13"}
+    # Other ways to get there.
+    otherwise:
+      tdx: Debian's kernels, those of backports too, are built without INTEL_TDX_HOST. Install Ubuntu 25.10 or later
   Ubuntu:
     oldest: "24.04"
-    stacks: [distribution, existing]
+    stacks: [distribution, extra, existing]
     packages: [libvirt-clients, libvirt-daemon-system]
+    hosts_since: {snp: "25.04", tdx: "25.10"}
+    otherwise:
+      snp: Upgrade to Ubuntu 25.04 or later, or install Debian 13
+      tdx: Upgrade to Ubuntu 25.10 or later
 
 hypervisor_distribution: "{{ hypervisor_distributions[ansible_facts.distribution] }}"
+
+hypervisor_stack: [ovmf, qemu-system-x86, qemu-utils]
+# These only drive the stack, so they keep getting security updates.
+hypervisor_tools: [openssh-client, python3-libvirt, python3-lxml]
+# Newer releases have the confidential guests' firmware in packages of its own.
+hypervisor_firmware: {snp: [ovmf-amdsev], tdx: [ovmf-inteltdx]}
+hypervisor_quote_packages: [tdx-qgs, libsgx-dcap-default-qpl]
+hypervisor_wants_quotes: "{{ lab_technology == 'tdx' and host_settings_read.policy.quote_service }}"
+hypervisor_backports: "{{ ansible_facts.distribution_release ~ '-backports' if lab_stack == 'backports' else '' }}"
+hypervisor_origin: "{{ hypervisor_backports or host_settings_read.source.list | regex_findall('(?m)^(?:URIs|Suites): (.*)') | join(' ') }}"
+
+# libvirt 11.3 has no rule for /dev/sev, and no release has one for the quote service.
+hypervisor_apparmor: {snp: "/dev/sev rw,\n", tdx: "/{,var/}run/tdx-qgs/qgs.socket rw,\n"}

@@ -52,8 +52,86 @@ argument_specs:
       # Provisioning
       lab_stack:
         type: str
-        choices: [distribution, backports, existing]
+        choices: [distribution, backports, extra, existing]
         description: Where QEMU, libvirt and the firmware come from. With existing, they are only checked.
+      lab_stack_source:
+        type: raw
+        description: The apt source for lab_stack=extra, with uri, suite and key, and optionally components, pin and packages.
+      lab_stack_hold:
+        type: raw
+        description: Hold the stack's packages against upgrades.
+      lab_quote_service:
+        type: raw
+        description: On TDX hosts, set up the quote service if apt has it.
+      lab_kernel_packages:
+        type: raw
+        description: Packages that bring the host's kernel.
+      lab_kernel:
+        type: raw
+        description: The release of the kernel to boot, as uname -r prints it.
+      lab_host_arguments:
+        type: raw
+        description: Words to add to the host's kernel command line.
+      lab_host_arguments_absent:
+        type: raw
+        description: Words to take out of it. A name without a value matches every value.
+      lab_module_options:
+        type: raw
+        description: Options of the host's kernel modules, by module.
+      lab_allow_reboot:
+        type: raw
+        description: Reboot hosts whose state calls for it.
+      lab_force_reboot:
+        type: raw
+        description: Reboot although other people's guests or logins are there.
+      lab_reboot_batch:
+        type: raw
+        description: How many hosts reboot at a time.
+      lab_reboot_limit:
+        type: raw
+        description: How long to wait for a host to come back.
+      lab_confirm_limit:
+        type: raw
+        description: How long a test boot waits for the controller before it falls back.
+      lab_power_cycle:
+        type: raw
+        description: A shell command for the controller that power-cycles this host.
+      lab_smt:
+        type: raw
+        description: SMT on, off or keep.
+      lab_governor:
+        type: raw
+        description: The CPU frequency governor, or keep.
+      lab_numa_balancing:
+        type: raw
+        description: Automatic NUMA balancing on, off or keep.
+      lab_turbo:
+        type: raw
+        description: Turbo on, off or keep.
+      lab_max_cstate:
+        type: raw
+        description: The number of the deepest idle state allowed, or keep.
+      lab_transparent_hugepages:
+        type: raw
+        description: always, madvise, never or keep.
+      lab_hugepages:
+        type: raw
+        description: How many huge pages to reserve, by size, 2M or 1G.
+      lab_irq_cpus:
+        type: raw
+        description: The CPUs that take interrupts, or keep.
+      lab_tuning_persists:
+        type: raw
+        description: Apply the tuning at every boot, not only until the next one.
+      lab_nic_queues:
+        type: raw
+        description: Queue pairs of the NICs at both ends of the link, or keep.
+      lab_nic_offloads:
+        type: raw
+        description: Offloads of those NICs to turn on or off, by ethtool's short names.
+      lab_link_speed:
+        type: raw
+        description: The least speed of those NICs, in Mbit/s.
 
       # Storage
       lab_disk:

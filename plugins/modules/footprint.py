@@ -1,0 +1,78 @@
+"""Put files, folders and services on a machine, so that teardown can remove them."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: footprint
+short_description: Put files, folders and services on a machine, so that teardown can remove them
+author: cvmlab contributors
+options:
+  home:
+    description: The lab's folder.
+    type: str
+    default: ''
+  files:
+    description: Each has path and text, and may have mode, and shared for a block in a file of others. Without
+      text, a file goes back to what it was.
+    type: list
+    elements: dict
+    default: []
+  then:
+    description: Commands to run if a file changed, each a list of words.
+    type: list
+    elements: list
+    default: []
+  units:
+    description: Units to enable and start.
+    type: list
+    elements: str
+    default: []
+  members:
+    description: A group for each user to join.
+    type: dict
+    default: {}
+"""
+
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils import teardown
+from ansible_collections.cvm.lab.plugins.module_utils.ledger import Ledger, Record, attempt, run, serve, succeeds
+
+
+def work(ledger: Ledger, wish: Record) -> None:
+    if wish["home"]:
+        teardown.claim_home(ledger, Path(wish["home"]))
+    changed = [
+        ledger.put(
+            Path(file["path"]), file.get("text") or None, int(file.get("mode", "644"), 8), file.get("shared", False)
+        )
+        for file in wish["files"]
+    ]
+    for command in wish["then"] if any(changed) and not ledger.check else []:
+        run(*command)
+    for user, group in wish["members"].items():
+        if group not in attempt("id", "--name", "--groups", user).stdout.split():
+            ledger.do(f"{user} in {group}", ["gpasswd", "--add", user, group], ["gpasswd", "--delete", user, group])
+    for unit in wish["units"]:
+        for test, do, undo in (("is-enabled", "enable", "disable"), ("is-active", "start", "stop")):
+            if not succeeds("systemctl", test, unit):
+                ledger.do(f"{unit}: {do}", ["systemctl", do, unit], ["systemctl", undo, unit])
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "home": {"type": "str", "default": ""},
+            "files": {"type": "list", "elements": "dict", "default": []},
+            "then": {"type": "list", "elements": "list", "default": []},
+            "units": {"type": "list", "elements": "str", "default": []},
+            "members": {"type": "dict", "default": {}},
+        },
+        supports_check_mode=True,
+    )
+    serve(module, lambda ledger: work(ledger, module.params))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Install the packages that are missing, so that teardown can remove them."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: packages
+short_description: Install the packages that are missing, so that teardown can remove them
+author: cvmlab contributors
+options:
+  names:
+    description: The packages.
+    type: list
+    elements: str
+    default: []
+  optional:
+    description: Packages to install if apt has them.
+    type: list
+    elements: str
+    default: []
+  group:
+    description: Names this set, for its holds and its origin.
+    type: str
+    default: ''
+  origin:
+    description: Where the set comes from. When that changes, what is installed is upgraded too.
+    type: str
+    default: ''
+  backports:
+    description: The suite of Debian's backports to take them from. It is added to the sources if need be.
+    type: str
+    default: ''
+  hold:
+    description: Hold them against upgrades. Otherwise the lab's holds for this group are released.
+    type: bool
+    default: false
+  unheld:
+    description: Packages that are never held.
+    type: list
+    elements: str
+    default: []
+  dormant:
+    description: Start none of the packages' services.
+    type: bool
+    default: false
+  kernel:
+    description: The packages bring a kernel, which must not become the default by being installed.
+    type: bool
+    default: false
+"""
+
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils import apt, host_boot
+from ansible_collections.cvm.lab.plugins.module_utils.ledger import Ledger, Record, in_container, serve
+
+
+def work(ledger: Ledger, wish: Record) -> Record:
+    if wish["kernel"] and in_container():
+        return {"optional": []}
+    if wish["kernel"] and wish["names"]:
+        host_boot.keep_default(ledger)
+    if wish["dormant"]:
+        os.environ["SYSTEMD_OFFLINE"] = "1"
+    return {"optional": apt.ensure(ledger, wish)}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "names": {"type": "list", "elements": "str", "default": []},
+            "optional": {"type": "list", "elements": "str", "default": []},
+            "group": {"type": "str", "default": ""},
+            "origin": {"type": "str", "default": ""},
+            "backports": {"type": "str", "default": ""},
+            "hold": {"type": "bool", "default": False},
+            "unheld": {"type": "list", "elements": "str", "default": []},
+            "dormant": {"type": "bool", "default": False},
+            "kernel": {"type": "bool", "default": False},
+        },
+        supports_check_mode=True,
+    )
+    serve(module, lambda ledger: work(ledger, module.params))
+
+
+if __name__ == "__main__":
+    main()

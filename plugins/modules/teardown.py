@@ -1,0 +1,37 @@
+"""Undo what the lab did on a machine."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: teardown
+short_description: Undo what the lab did on a machine
+author: cvmlab contributors
+options:
+  ends:
+    description: The ends of links to remove. The rest goes with the machine's last end.
+    type: list
+    elements: str
+    required: true
+"""
+
+
+import socket
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils import teardown
+from ansible_collections.cvm.lab.plugins.module_utils.ledger import serve
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "ends": {"type": "list", "elements": "str", "required": True},
+        },
+        supports_check_mode=True,
+    )
+    ends, machine = module.params["ends"], socket.gethostname()
+    serve(module, lambda ledger: {"left": teardown.give_back(ledger, ends), "machine": machine})
+
+
+if __name__ == "__main__":
+    main()

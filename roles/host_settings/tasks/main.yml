@@ -1,0 +1,26 @@
+---
+- name: Refuse misspelt settings
+  ansible.builtin.import_role:
+    name: cvm.lab.settings
+
+- name: Collect the settings
+  cvm.lab.settings:
+    step: read
+  register: host_settings_given
+
+- name: Check the settings
+  cvm.lab.provision:
+    step: read
+    settings: "{{ host_settings_given.settings }}"
+  register: host_settings_read
+
+- name: Require a client from the inventory
+  ansible.builtin.assert:
+    that:
+      - lab_client in groups.clients | default([])
+      - lab_client != inventory_hostname
+    fail_msg: >-
+      The lab_client of {{ inventory_hostname }} is "{{ lab_client }}". It must be another machine, from the group clients
+      ({{ groups.clients | default([]) | join(', ') or 'which is empty' }}). Add it there, or leave lab_client out.
+    quiet: true
+  when: lab_client is truthy

@@ -1,0 +1,5 @@
+---
+argument_specs:
+  main:
+    short_description: Take the lock of a host and of its client, as experiments do
+    options: {}

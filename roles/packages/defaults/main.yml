@@ -1,2 +1,0 @@
----
-packages_backports: false

@@ -1,0 +1,5 @@
+---
+argument_specs:
+  main:
+    short_description: Set SMT, frequency scaling and the like, and read them back
+    options: {}

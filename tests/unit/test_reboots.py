@@ -1,0 +1,94 @@
+"""Who is in a reboot's way, and what the controller does when a host stays away."""
+
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.cvm.lab.plugins.action import provision
+from ansible_collections.cvm.lab.plugins.module_utils import occupants
+from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import StepFailed, Unreachable
+from provisioning import wishes
+
+NO_LOGIN = 2**32 - 1
+
+
+def process(proc, pid, name, login=NO_LOGIN, parent=1, terminal=0, source="", argv=""):
+    (folder := proc / str(pid) / "fd").mkdir(parents=True)
+    files = {
+        "comm": name,
+        "loginuid": str(login),
+        "stat": f"{pid} ({name}) S {parent} 1 1 {terminal} 0",
+        "environ": f"A=b\0SSH_CONNECTION={source} 5 192.0.2.1 22\0" if source else "",
+        "cmdline": argv.replace(" ", "\0"),
+    }
+    for file, text in files.items():
+        (folder.parent / file).write_text(text)
+
+
+def test_only_other_people_are_in_the_way(tmp_path):
+    process(tmp_path, 10, "sudo", 61000, source="192.0.2.7")
+    process(tmp_path, 11, "python3", 61000, parent=10)
+    process(tmp_path, 12, "bash", 61000, terminal=3, source="192.0.2.7")
+    process(tmp_path, 13, "systemd", 61001)
+    process(tmp_path, 14, "backup", 0)
+    process(tmp_path, 15, "sshd")
+    assert occupants.logins(tmp_path, 11) == []
+    process(tmp_path, 20, "tmux: server", 61001)
+    process(tmp_path, 21, "bash", 61000, terminal=4, source="192.0.2.8")
+    assert occupants.logins(tmp_path, 11) == [
+        "user 61001, logged in or running tmux: server (process 20)",
+        "user 61000, logged in from 192.0.2.8",
+    ]
+
+
+def test_guests_of_any_hypervisor_are_found(tmp_path):
+    process(tmp_path, 30, "qemu-system-x86", argv="qemu -name guest=theirs,debug-threads=on")
+    process(tmp_path, 31, "firecracker")
+    (tmp_path / "31/fd/5").symlink_to("anon_inode:kvm-vm")
+    process(tmp_path, 32, "qemu-system-x86", argv="qemu -machine none,accel=kvm")
+    assert occupants.guests(tmp_path) == ["the guest theirs (process 30)", "the guest firecracker (process 31)"]
+
+
+class Host(provision.ActionModule):
+    """Stays away after its reboot until the file `power` exists."""
+
+    def __init__(self, name, power, **settings):
+        self.host, self.power, self.rebooted = name, power, False
+        self._task, self._connection = SimpleNamespace(delegate_to=None), SimpleNamespace(reset=lambda: None)
+        policy = wishes(**settings)["policy"] | {"reboot_limit": 0.05}
+        self.args = {"owed": ["a reason"], "wish": {"kernel": "7"}, "policy": policy}
+
+    def say(self, *_):
+        pass
+
+    def call(self, module, limit, **arguments):
+        if self.rebooted and not self.power.exists():
+            raise Unreachable("away")
+        answer = {"boot_id": str(self.rebooted), "testing": True, "owed": []}
+        self.rebooted |= arguments.get("step") == "reboot"
+        return answer
+
+
+@pytest.fixture
+def power(tmp_path, monkeypatch):
+    monkeypatch.setattr(provision.constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+    monkeypatch.setattr(provision, "_ASK_EVERY", 0)
+    return tmp_path / "power"
+
+
+def test_reboots_stop_at_the_first_host_that_stays_away(power):
+    with pytest.raises(StepFailed, match="a has not come back"):
+        Host("a", power).step_reboot()
+    later = Host("b", power)
+    assert later.step_reboot()["owed"] == ["a reason", "not rebooted, as a did not come back as wanted"]
+    assert not later.rebooted
+
+
+def test_the_power_cycle_is_the_last_resort(power):
+    assert Host("a", power, power_cycle=f"touch {power}").step_reboot()["owed"] == []
+    assert Host("b", power, power_cycle=f"rm {power}").step_reboot()["owed"] == []
+    assert power.exists()
+
+
+def test_a_failing_power_cycle_is_reported(power):
+    with pytest.raises(StepFailed, match="status 3: no BMC"):
+        Host("a", power, power_cycle="echo no BMC >&2; exit 3").step_reboot()
