@@ -103,6 +103,10 @@ class Native(Guest):
             "IgnoreSIGPIPE": "no",
             "StandardOutput": f"append:{self.dir}/console.log",
         }
+        if nodes := self.spec["cpus"].get("nodes"):
+            # As templates/pinning.xml.j2 places a guest's memory.
+            spread = len(nodes) > 1 and not self.spec["cpus"]["cells"]
+            properties.update(NUMAPolicy="interleave" if spread else "bind", NUMAMask=",".join(map(str, nodes)))
         command = [
             *("systemd-run", "--quiet", "--collect", f"--unit={self._unit}"),
             *(f"--property={name}={value}" for name, value in properties.items()),
