@@ -27,10 +27,11 @@ _CHUNK, _CHUNKS_AT_ONCE = 2**26, 8
 _SPARE = 2**30
 _LARGEST_FILE_SYSTEM = 2**36
 
-_UNMOUNT = 'mkdir -p "$LAB_FILES"; if mountpoint -q "$LAB_FILES"; then busybox umount "$LAB_FILES"; fi'
+_UNMOUNT = 'if mountpoint -q "$LAB_FILES"; then busybox umount "$LAB_FILES"; fi'
 _EMPTY = 'find "$LAB_FILES" -xdev -mindepth 1 -delete; sync --file-system "$LAB_FILES"'
 # Discarded or zeroed blocks would read faster than written ones in later trials.
 _MOUNT = """
+mkdir -p "$LAB_FILES"
 size=$(blockdev --getsize64 "$LAB_DISK")
 UNIX_IO_NOZEROOUT=1 mkfs.ext4 -q -F -b 4096 -N 65536 -m 0 -L "$label" -U "$uuid" \
   -E nodiscard,lazy_itable_init=1,lazy_journal_init=1 "$LAB_DISK" $(((size < largest ? size : largest) / 4096))
@@ -174,15 +175,17 @@ def attach(guest: Guest, script: str) -> str:
     return _shell(guest).run("attaching the test disk", script, LIMIT, guest.trouble).out
 
 
+def _in_folder(guest: Guest) -> bool:
+    """On the host, a file system in a file would need a loop device, whose cost is no part of the reference."""
+    return bool(guest.spec.get("native")) and not guest.spec["disk"]["real"]
+
+
 def before_trial(guest: Guest, case: Record, home: str) -> None:
     """The last check before a benchmark writes. A benchmark of files then gets a new file system."""
     spec = guest.spec.get("disk")
     if not spec:
         return
     native = guest.spec.get("native")
-    # A file system in a file would need a loop device, whose cost is no part of the reference.
-    in_folder = native and not spec["real"]
-    _shell(guest).run("clearing the test disk", _EMPTY if in_folder else _UNMOUNT, LIMIT, guest.trouble)
     if spec["real"]:
         device = Device(spec)
         device.check(Ours(guest.pid, guest.spec["domain"], spec["mapping"] if native else ""))
@@ -190,5 +193,11 @@ def before_trial(guest: Guest, case: Record, home: str) -> None:
             raise device.refusal(["its id has moved to another device"])
     else:
         Target(spec, home).check_file()
-    if case.get("disk") == "files" and not in_folder:
+    if case.get("disk") == "files" and not _in_folder(guest):
         _shell(guest).run("making a file system on the test disk", _MOUNT, LIMIT, guest.trouble)
+
+
+def after_trial(guest: Guest, case: Record) -> None:
+    """Nothing is left to be written later, during another trial or after the next check."""
+    if "disk" in guest.spec and case.get("disk") == "files":
+        _shell(guest).run("clearing the test disk", _EMPTY if _in_folder(guest) else _UNMOUNT, LIMIT, guest.trouble)

@@ -212,6 +212,7 @@ class Trial:
             if job is None or job.problem:
                 raise guest.failure(guest.trouble() or f"it stopped answering: ssh {job and job.problem}")
             self._unpack(guest, job)
+            disk.after_trial(guest, self.case)
 
     def _unpack(self, guest: Guest, job: Job) -> None:
         if job.problem:
