@@ -21,7 +21,9 @@ def parse(text: str) -> list[Metric]:
         raise ParseError(f"redis-benchmark failed: {failure[0].strip()[:200]}")
     tests = _reports(text) if "====== " in text else _csv(text) or _quiet(text)
     if not tests:
-        raise ParseError(f"redis-benchmark gave no result, so it failed or was cut off; it ends with {last_line(text)}")
+        raise ParseError(
+            f"redis-benchmark gave no result: it failed, or was cut off or edited; it ends with {last_line(text)}"
+        )
     found: dict[str, Metric] = {}
     for title, rate, latencies in tests:
         if not 0 < rate < float("inf"):
@@ -49,7 +51,7 @@ def _csv(text: str) -> list[Test]:
             row = _ROW.fullmatch(line)
             cells = [float(cell) for cell in re.findall(_NUMBER, row[2])] if row else []
             if not row or len(cells) < width or re.search(rf'","(?:{_NUMBER})$', row[1]):
-                raise ParseError(f"a row of redis-benchmark's output is cut off: {line[-80:]!r}")
+                raise ParseError(f"a row of redis-benchmark's output is cut off or edited: {line[-80:]!r}")
             tests.append((row[1], cells[0], dict(zip(_COLUMNS, cells[1:], strict=False))))
     return tests
 
