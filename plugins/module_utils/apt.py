@@ -108,7 +108,7 @@ def ensure(ledger: Ledger, wish: Record) -> list[str]:
     names = [*wish["names"], *(name for name in wish["optional"] if name in have)]
     # From another origin, what is installed has to be upgraded too.
     moved = bool(names) and origins.get(group, "") != wish["origin"] and bool(wish["origin"])
-    due = names if moved else [name for name in names if name not in have]
+    due = [name for name in names if name not in have or (moved and name not in wish["unheld"])]
     if due and not ledger.check:
         refresh()
         if wish["backports"]:

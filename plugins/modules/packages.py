@@ -34,7 +34,7 @@ options:
     type: bool
     default: false
   unheld:
-    description: Packages that are never held.
+    description: Packages that are never held or upgraded.
     type: list
     elements: str
     default: []

@@ -23,7 +23,7 @@ hypervisor_distribution: "{{ hypervisor_distributions[ansible_facts.distribution
 
 hypervisor_stack: [ovmf, qemu-system-x86, qemu-utils]
 # These only drive the stack, so they keep getting security updates.
-hypervisor_tools: [openssh-client, python3-libvirt, python3-lxml]
+hypervisor_tools: [python3-libvirt, python3-lxml]
 # Newer releases have the confidential guests' firmware in packages of its own.
 hypervisor_firmware: {snp: [ovmf-amdsev], tdx: [ovmf-inteltdx]}
 hypervisor_quote_packages: [tdx-qgs, libsgx-dcap-default-qpl]
