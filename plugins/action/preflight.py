@@ -27,9 +27,9 @@ class ActionModule(LabAction):
         strict = values.flag("lab_preflight_strict", settings["lab_preflight_strict"])
         variant = variant_settings.read("lab_variant_settings", settings["lab_variant_settings"])
         paths = {key: variant.get(key, "") for key in ("igvm", "quote_socket")}
-        # It may also be the name of a stack.
-        firmware = variant["firmware"] if variant.get("firmware", "").startswith("/") else settings["lab_firmware"]
-        paths.update(firmware=firmware, emulator=settings.get("lab_emulator"))
+        paths.update(
+            firmware=variant.get("firmware") or settings["lab_firmware"], emulator=settings.get("lab_emulator")
+        )
         try:
             evidence = {**self.call("host_evidence", _LIMIT, **paths)["evidence"], **asked}
         except StepFailed as error:

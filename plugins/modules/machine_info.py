@@ -20,10 +20,6 @@ options:
     description: The QEMU that runs the guests. By default, the one on the path.
     type: str
     default: ""
-  home:
-    description: The lab's folder, which holds the stacks that were built.
-    type: str
-    default: /var/lib/cvmlab
   nic:
     description: The measured NIC, whose NUMA node is wanted.
     type: str
@@ -34,7 +30,6 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine, surroundings, tracing
-from ansible_collections.cvm.lab.plugins.module_utils.stack import installed
 
 
 def main() -> None:
@@ -43,7 +38,6 @@ def main() -> None:
             "packages": {"type": "list", "elements": "str", "default": []},
             "firmware": {"type": "str"},
             "emulator": {"type": "str", "default": ""},
-            "home": {"type": "str", "default": "/var/lib/cvmlab"},
             "nic": {"type": "str", "default": ""},
         },
         supports_check_mode=True,
@@ -69,7 +63,6 @@ def main() -> None:
             vhost_net=Path("/dev/vhost-net").exists(),
             stack=machine.stack(module.params["firmware"], emulator),
             qemu_objects=machine.qemu_objects(emulator),
-            built=installed.stacks(module.params["home"]),
             tracing=tracing.facts(),
             **encryption.facts(),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible_collections.cvm.lab.plugins.module_utils.machine import output
 from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
-from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, stack_use, store, twins, values
+from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, store, twins, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.planner import Request
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -38,7 +38,6 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
             "machine": facts["description"],
             "client": {**conditions["client"], **client.get("description", {}), "tuning": client.get("tuning", {})},
             "images": images,
-            "built parts": stack_use.provenance(plan, facts),
             "differences from the baseline": twins.differences(plan),
         },
         "plan": {

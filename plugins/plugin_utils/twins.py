@@ -23,8 +23,7 @@ _BASELINE = {
 
 def _compared(guest: Record) -> Record:
     arguments = [word for word in guest["arguments"] if not word.startswith("cvmlab.")]
-    stack = {"firmware": guest["firmware"], "QEMU": guest.get("emulator"), "kernel": guest.get("kernel_dir")}
-    return {**guest["machine"], **stack, "kernel arguments": arguments}
+    return {**guest["machine"], "firmware": guest["firmware"], "kernel arguments": arguments}
 
 
 def differences(plan: Record) -> dict[str, Record]:

@@ -4,7 +4,6 @@
   cvm.lab.machine_info:
     packages: "{{ plan_checked.hosts[inventory_hostname].packages }}"
     firmware: "{{ lab_firmware }}"
-    home: "{{ lab_home }}"
     nic: "{{ lab_nic }}"
   register: plan_host
   ignore_unreachable: true
