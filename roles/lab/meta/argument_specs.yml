@@ -313,3 +313,6 @@ argument_specs:
       lab_preflight_strict:
         type: raw
         description: Whether a host that is not ready fails the preflight.
+      lab_cves:
+        type: raw
+        description: CSV files with further CVEs.
