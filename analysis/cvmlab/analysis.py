@@ -1,11 +1,14 @@
 """A run with its comparisons: all that the summary, the report and the terminal table show."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from itertools import zip_longest
 
+from cvmlab import stats
 from cvmlab.comparison import Comparison, Pair, compare
 from cvmlab.run import Run
-from cvmlab.series import Series, Setup, to_series
+from cvmlab.series import Series, Setup, natural, to_series
 from cvmlab.units import quantity
 
 
@@ -25,6 +28,34 @@ class Analysis:
         for one in self.series:
             if not one.better:
                 self._unrated[one.setup, one.variant][one.metric] = one
+
+    @cached_property
+    def index(self) -> dict[tuple[Setup, str, str], Series]:
+        """By set-up, metric and variant."""
+        return {(one.setup, one.metric, one.variant): one for one in self.series}
+
+    @cached_property
+    def headline(self) -> list[Comparison]:
+        """The comparisons that state an overhead, without those that only explain one."""
+        parts = ("phase.", "subphase.")
+        return [c for c in self.comparisons if not c.variant.setup.probed and not c.variant.metric.startswith(parts)]
+
+    @cached_property
+    def tested(self) -> list[Comparison]:
+        return [one for one in self.headline if one.interval]
+
+    @cached_property
+    def findings(self) -> list[Comparison]:
+        """Those that stand after correcting for their number. Hosts and benchmarks take turns, each largest first."""
+        stands = stats.holm([one.estimate.chance for one in self.tested if one.estimate])
+        found = [one for one, kept in zip(self.tested, stands, strict=True) if kept]
+        queues = defaultdict(list)
+        for one in sorted(found, key=lambda one: -abs(one.estimate.log_ratio if one.estimate else 0)):
+            queues[one.variant.setup[:3]].append(one)
+        return [one for turn in zip_longest(*queues.values()) for one in turn if one]
+
+    def telemetry(self, setup: Setup, variant: str) -> dict[str, Series]:
+        return self._unrated[setup, variant]
 
     @property
     def warning(self) -> str:
@@ -52,13 +83,13 @@ class Analysis:
             one for one in self.series if one not in shown and (one.better or (one.setup, one.variant) not in places)
         ]
 
-    def beside(self, comparison: Comparison, unit: str | None = None) -> list[tuple[str, str, str]]:
+    def beside(self, comparison: Comparison, only: Collection[str] = ()) -> list[tuple[str, str, str]]:
         """Figures such as loss, which are put in no ratio: the name, the baseline's mean and the variant's."""
         sides = [self._unrated[one.setup, one.variant] for one in (comparison.baseline, comparison.variant)]
         return [
             (name, mean_text(sides[0].get(name)), mean_text(sides[1].get(name)))
-            for name, one in sorted((sides[0] | sides[1]).items())
-            if unit in (None, one.unit)
+            for name in sorted(sides[0] | sides[1], key=natural)
+            if not only or name in only
         ]
 
 

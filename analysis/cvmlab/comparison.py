@@ -10,7 +10,8 @@ import numpy as np
 from cvmlab import stats
 from cvmlab.errors import InputError, suggest
 from cvmlab.samples import variant_name
-from cvmlab.series import Series, natural
+from cvmlab.series import Series, aligned, natural
+from cvmlab.units import percent
 
 Pair = tuple[str, str]
 
@@ -48,10 +49,7 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        if self.n < 2:
-            return "too-few"
-        low, high = self.interval or (0, 0)
-        return "worse" if low > 0 else "better" if high < 0 else "inconclusive"
+        return verdict(self.n, self.interval)
 
     @property
     def value(self) -> float | None:
@@ -78,11 +76,53 @@ class Comparison:
             return f"only complete rounds count: {has}" if self.paired else f"unequal repetitions: {has}"
         return ""
 
+    @property
+    def difference(self) -> stats.Range | None:
+        """For times. An exit costs so many microseconds, whatever share of a round trip that is."""
+        if self.variant.unit != "s" or not self.paired:
+            return None
+        return stats.mean(self.values - self.baseline_values)
+
+    @property
+    def advice(self) -> str:
+        if self.verdict != "inconclusive" or not self.estimate:
+            return ""
+        needed = stats.rounds_to_settle(self.estimate, self.n)
+        if needed is None:
+            return f"more than {stats.MAX_ROUNDS:,} rounds would be needed to tell them apart"
+        return f"about {needed} rounds would likely settle it"
+
+    @cached_property
+    def oddities(self) -> list[str]:
+        """Outliers and drift, on either side. They are pointed out and stay in."""
+        found = []
+        for side in (self.variant, self.baseline) if self.estimate else ():
+            if side.values.min() <= 0:
+                continue
+            logs = np.log(side.values)
+            if (index := stats.outlier(logs)) is not None:
+                found.append(
+                    f"outlier: {side.variant} in round {side.name_of(index)}"
+                    if self.paired
+                    else f"outlier in {side.variant}"
+                )
+            # Unpaired repetitions are sorted by value, so their order says nothing.
+            if self.paired and (change := stats.drift(logs)) is not None:
+                found.append(f"drift: {side.variant} moves by {percent(change)} over the run")
+        return found
+
     def _centre(self, values: stats.Values) -> float | None:
         """The geometric mean where there is a ratio, so that the two sides' centres give that ratio."""
         if not len(values):
             return None
         return stats.geometric_mean(values) if self.estimate else float(values.mean())
+
+
+def verdict(n: int, interval: tuple[float, float] | None) -> str:
+    if n < 2:
+        return "too-few"
+    low, high = interval or (0, 0)
+    return "worse" if low > 0 else "better" if high < 0 else "inconclusive"
 
 
 def compare(series: Iterable[Series], pairs: Collection[Pair] = ()) -> tuple[list[Comparison], list[str]]:
@@ -94,7 +134,7 @@ def compare(series: Iterable[Series], pairs: Collection[Pair] = ()) -> tuple[lis
         wanted = variant.baselines | {baseline for asked, baseline in pairs if asked == name != baseline}
         for baseline in sorted(wanted, key=natural):
             if (setup, metric, baseline) in rated:
-                comparisons.append(_match(variant, rated[setup, metric, baseline]))
+                comparisons.append(match(variant, rated[setup, metric, baseline]))
             else:
                 missing[name, baseline].append(f"{setup} {metric}")
     notes = [
@@ -105,11 +145,8 @@ def compare(series: Iterable[Series], pairs: Collection[Pair] = ()) -> tuple[lis
     return comparisons, notes
 
 
-def _match(variant: Series, baseline: Series) -> Comparison:
-    if variant.rounds is None or baseline.rounds is None:
-        return Comparison(variant, baseline, variant.values, baseline.values)
-    _, ours, theirs = np.intersect1d(variant.rounds, baseline.rounds, assume_unique=True, return_indices=True)
-    return Comparison(variant, baseline, variant.values[ours], baseline.values[theirs])
+def match(variant: Series, baseline: Series) -> Comparison:
+    return Comparison(variant, baseline, *(aligned(variant, baseline) or (variant.values, baseline.values)))
 
 
 def parse_pairs(text: str, variants: Collection[str]) -> list[Pair]:

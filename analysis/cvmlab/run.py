@@ -1,22 +1,24 @@
 """Load a run's folder, or a CSV file on its own."""
 
 import json
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from ansible_collections.cvm.lab.plugins.module_utils.parsers import decode
+from ansible_collections.cvm.lab.plugins.plugin_utils import store
+from ansible_collections.cvm.lab.plugins.plugin_utils.store import FORMAT
 
 from cvmlab.errors import InputError
+from cvmlab.gaps import Gap, gaps
 from cvmlab.samples import no_samples, read_samples
-from cvmlab.table import read_table
+from cvmlab.table import read_table, recode
 
-FORMAT = 1
-FAILURE_COLUMNS = [
-    "run", "host", "round", "boot", "variant", "size", "devices", "benchmark", "case", "client",
-    "trial", "attempt", "stage", "cause", "logs",
-]  # fmt: skip
+FAILURE_COLUMNS = list(store.FAILURE_COLUMNS)
 
 # The parts of the JSON files that the analysis relies on. A key may be absent; "*" stands for every key.
 _RUN_SHAPE = {
@@ -25,37 +27,80 @@ _RUN_SHAPE = {
     "hosts": {"*": {"skipped": [{}], "notes": [str]}},
 }
 _BOOT_SHAPE: dict[str, Any] = {"guests": {"*": {"proof": [{}]}}}
+_TABLES_SHAPE = [{"title": str, "note": str, "columns": [str], "rows": [list]}]
 
 
 @dataclass
 class Run:
+    """One run, or several side by side. Their samples keep their `run`, and so are never pooled."""
+
     name: str
     samples: pd.DataFrame
     notes: list[str] = field(default_factory=list)
-    record: dict[str, Any] = field(default_factory=dict)
-    """run.json; empty for a CSV on its own."""
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each run.json, by the name in the samples. A CSV on its own has none."""
     failures: list[dict[str, str]] = field(default_factory=list)
     boots: list[dict[str, Any]] = field(default_factory=list)
     """Each boot.json, with its `host` added."""
+    tables: list[dict[str, Any]] = field(default_factory=list)
+    """From tables.json: results that are no samples, such as the size of the trusted base."""
+    gaps: list[Gap] = field(default_factory=list)
+    several: bool = False
 
     @property
     def hosts(self) -> dict[str, dict[str, Any]]:
-        return self.record.get("hosts") or {}
+        """By a name for people, which includes the run's if there are several."""
+        return {
+            f"{run}, {name}" if self.several else name: host
+            for run, record in self.records.items()
+            for name, host in (record.get("hosts") or {}).items()
+        }
+
+    def host(self, run: str, name: str) -> dict[str, Any]:
+        record = self.records.get(run, {}) if self.several else next(iter(self.records.values()), {})
+        return (record.get("hosts") or {}).get(name) or {}
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        return [(variant, baseline) for variant, baseline in self.record.get("compare") or []]
+        return [(a, b) for record in self.records.values() for a, b in record.get("compare") or []]
 
     @property
     def variants(self) -> set[str]:
         """Those that were measured, or that failed."""
         return set(self.samples["variant"].unique()) | {failure["variant"] for failure in self.failures} - {""}
 
-    @property
+    @cached_property
     def stand_in_hosts(self) -> list[str]:
         """Hosts whose figures do not come from real hardware."""
-        recorded = {name for name, host in self.hosts.items() if host.get("sandbox") or host.get("accel") == "tcg"}
+        entries = (entry for record in self.records.values() for entry in (record.get("hosts") or {}).items())
+        recorded = {name for name, host in entries if host.get("sandbox") or host.get("accel") == "tcg"}
         return sorted(recorded | set(self.samples.loc[self.samples["accel"] == "tcg", "host"].unique()))
+
+
+def load_runs(paths: Sequence[Path]) -> Run:
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("a run is named twice; give each once")
+    runs = [load_run(path) for path in paths]
+    if len(runs) == 1:
+        return runs[0]
+    joined, frames, taken = Run(", ".join(run.name for run in runs), no_samples(), several=True), [], set[str]()
+    for number, run in enumerate(runs, start=1):
+        # Two runs may have one name, and a CSV may have none.
+        names = {old: old or run.name for old in [*run.samples["run"].cat.categories, *run.records]}
+        names = {old: f"{new} ({number})" if new in taken else new for old, new in names.items()}
+        taken.update(names.values())
+        frames.append(run.samples.assign(run=recode(run.samples["run"], names.__getitem__)))
+        joined.records.update({names[name]: record for name, record in run.records.items()})
+        label = names.get(run.name, run.name)
+        joined.notes += [f"{label}: {note}" for note in run.notes]
+        joined.failures += [failure | {"host": f"{label}, {failure['host']}"} for failure in run.failures]
+        joined.boots += [boot | {"host": f"{label}, {boot['host']}"} for boot in run.boots]
+        joined.gaps += [gap._replace(host=f"{label}, {gap.host}") for gap in run.gaps]
+        joined.tables += run.tables
+    if frames := [frame for frame in frames if len(frame)]:
+        samples = pd.concat(frames, ignore_index=True)
+        joined.samples = samples.astype({name: "category" for name in samples if name not in ("value", "trial")})
+    return joined
 
 
 def load_run(path: Path) -> Run:
@@ -67,15 +112,21 @@ def load_run(path: Path) -> Run:
     if not path.is_dir():
         return Run(path.name, *read_samples(path))
 
-    record_file, samples_file, failures_file = (path / name for name in ("run.json", "samples.csv", "failures.csv"))
-    if not record_file.exists() and not samples_file.exists():
+    record_file = path / "run.json"
+    if not record_file.exists() and not (path / "samples.csv").exists():
         raise InputError(f"{path} has neither samples.csv nor run.json; give one run's folder, such as results/latest")
-    record = _read_record(record_file) if record_file.exists() else {}
-    samples, notes = read_samples(samples_file) if _has_content(samples_file) else (no_samples(), [])
-    run = Run(record.get("run") or path.resolve().name, samples, notes, record)
-    if _has_content(failures_file):
-        rows = read_table(failures_file, ["host", "cause"], FAILURE_COLUMNS).frame.to_dict("records")
-        run.failures = [dict.fromkeys(FAILURE_COLUMNS, "") | row for row in rows]
+    record = read_record(record_file) if record_file.exists() else {}
+    run = Run(record.get("run") or path.resolve().name, no_samples())
+    run.records = {run.name: record} if record else {}
+    _read_results(run, path)
+    if _is_behind(run, path):
+        with tempfile.TemporaryDirectory() as scratch:
+            store.Run(path).assemble(Path(scratch))
+            _read_results(run, Path(scratch))
+        run.notes.append("The run is under way or was interrupted. Its samples are read from raw/.")
+    run.gaps = gaps(record, run.samples)
+    if _has_content(path / "tables.json"):
+        run.tables = _checked(path / "tables.json", _read_json(path / "tables.json"), _TABLES_SHAPE)
     for file in sorted(path.glob("raw/*/boots/*/boot.json")):
         try:
             run.boots.append(_checked(file, _read_json(file), _BOOT_SHAPE) | {"host": file.parents[2].name})
@@ -84,12 +135,32 @@ def load_run(path: Path) -> Run:
     return run
 
 
+def _read_results(run: Run, folder: Path) -> None:
+    if _has_content(folder / "samples.csv"):
+        run.samples, run.notes = read_samples(folder / "samples.csv")
+    if _has_content(folder / "failures.csv"):
+        rows = read_table(folder / "failures.csv", ["host", "cause"], FAILURE_COLUMNS).frame.to_dict("records")
+        run.failures = [dict.fromkeys(FAILURE_COLUMNS, "") | row for row in rows]
+
+
+def _is_behind(run: Run, folder: Path) -> bool:
+    """Whether trials have ended since samples.csv was put together. A file that the user has edited is newer."""
+    samples = folder / "samples.csv"
+    written = samples.stat().st_mtime if samples.exists() else 0
+    if all(
+        place.stat().st_mtime <= written for kind in ("trials", "failures") for place in folder.glob(f"raw/*/{kind}")
+    ):
+        return False
+    trials, failures = (sum(1 for _ in folder.glob(f"raw/*/{kind}/*")) for kind in ("trials", "failures"))
+    return trials > len(run.samples[["host", "trial"]].drop_duplicates()) or failures > len(run.failures)
+
+
 def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-def _read_record(path: Path) -> dict[str, Any]:
-    record = _read_json(path)
+def read_record(path: Path) -> dict[str, Any]:
+    record = _checked(path, _read_json(path), {})
     version = record.get("format")
     if not isinstance(version, int):
         raise InputError(f"{path} has no format number, so it is not the record of a cvmlab run")
@@ -98,12 +169,11 @@ def _read_record(path: Path) -> dict[str, Any]:
     return _checked(path, record, _RUN_SHAPE)
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> Any:
     try:
-        data = json.loads(decode(path.read_bytes()))
+        return json.loads(decode(path.read_bytes()))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}); restore it from a copy") from None
-    return _checked(path, data, {})
 
 
 def _checked(path: Path, data: Any, shape: Any, where: str = "the top level") -> Any:

@@ -6,14 +6,12 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+from ansible_collections.cvm.lab.plugins.plugin_utils.store import SAMPLE_COLUMNS
 
 from cvmlab.table import Table, read_table, recode
 from cvmlab.units import BASE_UNITS
 
-COLUMNS = [
-    "run", "host", "benchmark", "case", "variant", "baseline", "size", "devices", "client", "round",
-    "boot", "trial", "guest", "metric", "value", "unit", "better", "accel", "marks",
-]  # fmt: skip
+COLUMNS = list(SAMPLE_COLUMNS)
 REQUIRED = ["host", "benchmark", "case", "variant", "metric", "value", "better"]
 # Only samples that agree in all of these are ever compared.
 LIKE_FOR_LIKE = ["run", "host", "benchmark", "case", "size", "devices", "client", "metric"]

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,11 @@ class Setup(NamedTuple):
     def __str__(self) -> str:
         return " ".join(filter(None, self[1:]))
 
+    @property
+    def probed(self) -> bool:
+        """A costly probe ran, so the figures explain an overhead but do not state it."""
+        return "@probe=" in self.case
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -43,6 +49,20 @@ class Series:
     values: Values
     rounds: NDArray[np.integer] | None
     """A code for each value's round, the same in all series; None for unpaired repetitions."""
+    round_names: Sequence[str] = ()
+    """By code."""
+
+    def name_of(self, index: int) -> str:
+        return str(index + 1) if self.rounds is None else self.round_names[self.rounds[index]]
+
+
+def aligned(*series: Series) -> list[Values] | None:
+    """The series' values in the rounds that all of them have. None if one has no rounds."""
+    codes = [one.rounds for one in series if one.rounds is not None]
+    if len(codes) < len(series):
+        return None
+    shared = reduce(np.intersect1d, codes)
+    return [one.values[np.searchsorted(own, shared)] for one, own in zip(series, codes, strict=True)]
 
 
 @cache
@@ -70,14 +90,16 @@ def to_series(samples: pd.DataFrame) -> list[Series]:
     labels = frame.iloc[[rows[0] for rows in groups]][[*keys, "unit", "better", "round"]].to_numpy().tolist()
     baselines, marks = _words(frame["baseline"], ids), _words(frame["marks"], ids, separator=";")
 
-    series = []
+    series, names = [], list(frame["round"].cat.categories)
     for number, (rows, (*setup, metric, variant, unit, better, named)) in enumerate(zip(groups, labels, strict=True)):
         codes, means = None, values[rows]
         if named:
             codes, starts, counts = np.unique(rounds[rows], return_index=True, return_counts=True)
             means = np.add.reduceat(means, starts) / counts
         own_baselines, own_marks = frozenset(baselines[number] - {variant}), frozenset(marks[number])
-        series.append(Series(Setup(*setup), metric, variant, unit, better, own_baselines, own_marks, means, codes))
+        series.append(
+            Series(Setup(*setup), metric, variant, unit, better, own_baselines, own_marks, means, codes, names)
+        )
     return series
 
 

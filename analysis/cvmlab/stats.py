@@ -1,13 +1,19 @@
 """A ratio of variant to baseline with its interval. docs/analysis.md gives the reasons for the method."""
 
 import math
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 CONFIDENCE = 0.95
+POWER = 0.8
+MAX_ROUNDS = 1000
+# Outliers and drift are pointed out from five rounds on, if they are neither likely by chance nor tiny.
+_SUSPECT_ROUNDS, _SUSPECT_CHANCE, _SUSPECT_SIZE = 5, 0.01, 0.02
 
 Values = NDArray[np.float64]
 
@@ -28,6 +34,19 @@ class Estimate(NamedTuple):
         margin = float(stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
         low, high = sorted(overhead(self.log_ratio + side * margin, better) for side in (-1, 1))
         return low, high
+
+    @property
+    def chance(self) -> float:
+        """The two-sided p-value against a ratio of one."""
+        if not self.freedom or not round(self.log_ratio, 12):
+            return 1.0
+        return 2 * float(stdtr(self.freedom, -abs(self.log_ratio) / self.error)) if self.error else 0.0
+
+
+class Range(NamedTuple):
+    value: float
+    low: float
+    high: float
 
 
 def overhead(log_ratio: float, better: str) -> float:
@@ -59,3 +78,86 @@ def unpaired(variant: Values, baseline: Values) -> Estimate:
 
 def geometric_mean(values: Values) -> float:
     return float(np.exp(np.log(values).mean()))
+
+
+def mean(values: Values, confidence: float = CONFIDENCE) -> Range | None:
+    """Student's t on plain values, such as the rounds' differences."""
+    if len(values) < 2:
+        return None
+    centre, error = float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values))
+    margin = float(stdtrit(len(values) - 1, (1 + confidence) / 2)) * error
+    return Range(centre, centre - margin, centre + margin)
+
+
+def share(part: Values, whole: Values) -> Range | None:
+    """Fieller's interval for a ratio of paired means. There is none unless the whole is clearly not zero."""
+    count = len(whole)
+    if count < 2:
+        return None
+    top, bottom = float(part.mean()), float(whole.mean())
+    spread = np.cov(part, whole) / count * float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) ** 2
+    a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
+    if a <= 0:
+        return None
+    root = math.sqrt(max(b * b - a * c, 0))
+    return Range(top / bottom, float((b - root) / a), float((b + root) / a))
+
+
+def combine(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
+    """A weighted sum of independent estimates, with Satterthwaite's degrees of freedom."""
+    total = sum(weight * one.log_ratio for one, weight in zip(estimates, weights, strict=True))
+    if not all(one.freedom for one in estimates):
+        return Estimate(total)
+    shares = [((weight * one.error) ** 2, one.freedom) for one, weight in zip(estimates, weights, strict=True)]
+    variance = sum(part for part, _ in shares)
+    freedom = 1 / sum((part / variance) ** 2 / count for part, count in shares) if variance else 1
+    return Estimate(total, math.sqrt(variance), freedom)
+
+
+def holm(chances: Sequence[float]) -> list[bool]:
+    """Which p-values stand when the chance of even one false finding among them all is held to 5%."""
+    stands = [False] * len(chances)
+    for rank, index in enumerate(sorted(range(len(chances)), key=chances.__getitem__)):
+        if chances[index] * (len(chances) - rank) >= 1 - CONFIDENCE:
+            break
+        stands[index] = True
+    return stands
+
+
+@cache
+def _detectable() -> Values:
+    """The smallest effect, in standard deviations, that 2, 3, ... rounds find with the usual power."""
+    rounds = np.arange(2, MAX_ROUNDS + 1)
+    return (stdtrit(rounds - 1, (1 + CONFIDENCE) / 2) + stdtrit(rounds - 1, POWER)) / np.sqrt(rounds)
+
+
+def rounds_to_settle(estimate: Estimate, rounds: int) -> int | None:
+    """If effect and noise are as seen so far. None if it would take more rounds than a run can have."""
+    effect = abs(estimate.log_ratio) / (estimate.error * math.sqrt(rounds)) if estimate.error else 0
+    enough = np.flatnonzero(_detectable() <= effect)
+    return max(int(enough[0]) + 2, rounds + 1) if len(enough) else None
+
+
+def outlier(logs: Values) -> int | None:
+    """The index of the value that Grubbs's test sets apart from the rest."""
+    count = len(logs)
+    if count < _SUSPECT_ROUNDS:
+        return None
+    index = int(np.abs(logs - logs.mean()).argmax())
+    rest = np.delete(logs, index)
+    distance, error = abs(logs[index] - rest.mean()), rest.std(ddof=1) * math.sqrt(count / (count - 1))
+    critical = -float(stdtrit(count - 2, _SUSPECT_CHANCE / (2 * count)))
+    return index if distance > max(critical * error, _SUSPECT_SIZE) else None
+
+
+def drift(logs: Values) -> float | None:
+    """The change from the first round to the last, in per cent, if a straight line through them clearly slopes."""
+    count = len(logs)
+    if count < _SUSPECT_ROUNDS:
+        return None
+    places = np.arange(count) - (count - 1) / 2
+    slope = float(places @ logs / (places @ places))
+    residuals = logs - logs.mean() - slope * places
+    line = Estimate(slope, math.sqrt(residuals @ residuals / (count - 2) / (places @ places)), count - 2)
+    change = slope * (count - 1)
+    return overhead(change, "lower") if line.chance < _SUSPECT_CHANCE and abs(change) > _SUSPECT_SIZE else None

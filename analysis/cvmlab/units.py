@@ -32,3 +32,7 @@ def percent(value: float) -> str:
     if abs(value) >= 1e6:
         return f"{value:+.0e}%"
     return f"{value:+.0f}%" if abs(value) >= 1000 else f"{value:+.1f}%"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return " to ".join(map(percent, interval)) if interval else "-"

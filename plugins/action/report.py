@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from pathlib import Path
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import provenance, store, wording
+from ansible_collections.cvm.lab.plugins.plugin_utils import provenance, store, values, wording
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
@@ -21,11 +22,22 @@ class ActionModule(LabAction):
         with run.locked():
             provenance.add_boots(run)
             run.assemble()
-            # A process of its own keeps pandas and matplotlib out of Ansible's.
-            command = [sys.executable, "-P", "-m", "cvmlab", "report", str(run.folder), "--out", str(run.folder)]
-            done = subprocess.run(command, capture_output=True, text=True, timeout=_LIMIT, check=False)
+            return self._report([run.folder], run.folder, [])
+
+    def step_analyse(self) -> Record:
+        """Runs that are there already. Several get a folder of their own beside them."""
+        results = Path(self.args["results"]).expanduser().absolute()
+        runs = [(results / name).resolve() for name in values.words("lab_run", self.args["runs"]) or ["latest"]]
+        out = runs[0] if len(runs) == 1 else results / "+".join(run.name for run in runs)[:200]
+        return self._report(runs, out, values.words("lab_compare", self.args["compare"]))
+
+    def _report(self, runs: list[Path], out: Path, pairs: list[str]) -> Record:
+        # A process of its own keeps pandas and matplotlib out of Ansible's.
+        command = [sys.executable, "-P", "-m", "cvmlab", "report", *map(str, runs), f"--out={out}"]
+        command += [f"--compare={pair}" for pair in pairs]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=_LIMIT, check=False)
         if done.returncode:
-            raise StepFailed(f"the samples are in {run.folder}, but there is no report: {done.stderr.strip()}")
+            raise StepFailed(f"there is no report, but no sample is lost: {done.stderr.strip()}")
         self.say("\n" + done.stdout.rstrip())
         return {"changed": True}
 

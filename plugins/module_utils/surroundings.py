@@ -13,7 +13,7 @@ from ansible_collections.cvm.lab.plugins.module_utils.machine import cpuinfo, me
 _CPUS = Path("/sys/devices/system/cpu")
 _KERNEL_THREAD = 0x00200000
 _HYPERVISORS = ("qemu-system", "qemu-kvm", "firecracker", "cloud-hyperviso", "VBoxHeadless")
-_TUNING = {
+_TUNING: dict[str, str | Path] = {
     "online CPUs": _CPUS / "online",
     "SMT": _CPUS / "smt/control",
     "boost": _CPUS / "cpufreq/boost",

@@ -135,18 +135,19 @@ class Run:
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
-    def assemble(self) -> None:
+    def assemble(self, into: Path | None = None) -> None:
         """Put samples.csv and failures.csv together from raw/."""
+        into = into or self.folder
 
         def samples() -> Iterator[str]:
             yield ",".join(SAMPLE_COLUMNS) + "\n"
             for path in sorted(self.folder.glob("raw/*/trials/*/samples.csv")):
                 yield path.read_text(encoding="utf-8").partition("\n")[2]
 
-        replace(self.folder / "samples.csv", chunks=samples())
+        replace(into / "samples.csv", chunks=samples())
         failures = sorted(map(read_json, self.folder.glob("raw/*/failures/*/failure.json")), key=lambda f: f["time"])
         rows = ({column: _inert(failure.get(column, "")) for column in FAILURE_COLUMNS} for failure in failures)
-        replace(self.folder / "failures.csv", chunks=[as_csv(FAILURE_COLUMNS, rows)])
+        replace(into / "failures.csv", chunks=[as_csv(FAILURE_COLUMNS, rows)])
 
     def mark_latest(self) -> None:
         latest = self.folder.parent / "latest"

@@ -37,8 +37,12 @@ def test_interval_holds_the_true_overhead(noise, rounds):
         [stats.paired(0.8 * v, b).interval("higher") for v, b in zip(variants, baselines, strict=True)]
     )
     coverage = np.mean((intervals[:, 0] <= 20) & (intervals[:, 1] >= 20))
-    print(f"{noise}, {rounds} rounds: {coverage:.1%}")
+    # Equal variants get a verdict exactly when their interval misses zero.
+    equal = np.array([stats.paired(v, b).interval("higher") for v, b in zip(variants, baselines, strict=True)])
+    called = np.mean((equal[:, 0] > 0) | (equal[:, 1] < 0))
+    print(f"{noise}, {rounds} rounds: {coverage:.1%} hold the truth, {called:.1%} of equal pairs get a verdict")
     assert coverage >= 0.93
+    assert called <= 0.07
 
 
 @given(ROUNDS, st.sampled_from([stats.paired, stats.unpaired]), st.sampled_from(["higher", "lower"]))

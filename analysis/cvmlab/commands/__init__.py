@@ -5,11 +5,15 @@ Every module is imported at each start, so they import pandas and matplotlib onl
 
 from types import ModuleType
 
-from cvmlab.commands import check, parse, report, status, verify
+from cvmlab.commands import check, compare, export, figures, parse, reparse, report, status, verify
 
 COMMANDS: dict[str, ModuleType] = {
     "check": check,
+    "compare": compare,
+    "export": export,
+    "figures": figures,
     "parse": parse,
+    "reparse": reparse,
     "report": report,
     "status": status,
     "verify": verify,

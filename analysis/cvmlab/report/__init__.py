@@ -1,1 +1,16 @@
-"""The forms in which an analysis is written: summary.csv, report.html and the terminal's table."""
+"""What an analysis is written out as."""
+
+from pathlib import Path
+
+from ansible_collections.cvm.lab.plugins.plugin_utils import store
+
+from cvmlab.analysis import Analysis
+from cvmlab.report import page, summary
+
+FILES = ("summary.csv", "report.html")
+
+
+def write(analysis: Analysis, folder: Path) -> None:
+    """An interrupt or a full disk leaves the earlier files whole."""
+    for name, text in zip(FILES, (summary.render(analysis.comparisons), page.render(analysis)), strict=True):
+        store.replace(folder / name, chunks=[text])

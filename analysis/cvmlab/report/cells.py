@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cvmlab.comparison import Comparison
-from cvmlab.units import percent, quantity
+from cvmlab.units import percent, quantity, span
 
 NOTHING = "-"
 
@@ -26,9 +26,38 @@ def figures(one: Comparison) -> Figures:
         baseline,
         variant,
         NOTHING if one.overhead is None else percent(one.overhead),
-        " to ".join(map(percent, one.interval)) if one.interval else NOTHING,
+        span(one.interval),
         str(one.n),
         one.verdict,
+    )
+
+
+def remarks(one: Comparison) -> list[str]:
+    """What a reader should know beyond the row's figures."""
+    probed = "measured under a costly probe" if one.variant.setup.probed else ""
+    return list(filter(None, [one.remark, probed, *one.oddities, one.advice]))
+
+
+def difference(one: Comparison) -> str:
+    if not (found := one.difference):
+        return ""
+    value, low, high = (("+" if number > 0 else "") + quantity(number, "s") for number in found)
+    return f"{value} ({low} to {high})"
+
+
+def subject(one: Comparison, several: bool = False) -> str:
+    """A comparison's name within a sentence."""
+    setup = one.variant.setup
+    place = join(setup.run if several else "", setup.host, setup.size, setup.devices, setup.client, separator=", ")
+    return f"{join(setup.benchmark, setup.case, one.variant.metric)} ({place})"
+
+
+def finding(one: Comparison, several: bool = False) -> str:
+    row = figures(one)
+    change = f"; {gap}" if (gap := difference(one)) else ""
+    return (
+        f"{one.variant.variant} is {percent(abs(one.overhead or 0))[1:]} {one.verdict} than {one.baseline.variant} in "
+        f"{subject(one, several)}: {row.variant} against {row.baseline}{change}. Interval {row.interval}, from {row.n} {'rounds' if one.paired else 'repetitions'}."
     )
 
 

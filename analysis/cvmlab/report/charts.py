@@ -1,4 +1,4 @@
-"""The report's charts. Each function returns a matplotlib figure, which can be saved in any format."""
+"""The page's overview charts, and the style that all charts share."""
 
 import base64
 import io
@@ -13,9 +13,7 @@ from matplotlib.ticker import FuncFormatter
 
 from cvmlab.comparison import Comparison
 from cvmlab.report.cells import shorten
-from cvmlab.series import Series
 from cvmlab.stats import Values
-from cvmlab.units import scale
 
 # Okabe and Ito's colours. Shapes and labels say the same as colours do.
 VERDICTS = {
@@ -24,13 +22,13 @@ VERDICTS = {
     "inconclusive": ("#666666", "D"),
     "too-few": ("#666666", "x"),
 }
-PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"]
 MAX_VECTOR_POINTS = 2000  # more are drawn as pixels, to keep the file small
 MAX_LABEL = 70
 
+_PLOT_WIDTH = 6.0
 _INCHES_PER_ROW = 0.24
 _INCHES_PER_LETTER = 0.072
-_STYLE = mpl.RcParams(
+STYLE = mpl.RcParams(
     {
         "font.size": 9,
         "text.parse_math": False,  # a $ in a name is a $
@@ -45,10 +43,10 @@ _STYLE = mpl.RcParams(
 )
 
 
-@mpl.rc_context(_STYLE)
+@mpl.rc_context(STYLE)
 def overheads(comparisons: Sequence[Comparison], labels: Sequence[str]) -> Figure:
     """Each overhead with its interval. An interval that would squeeze all others ends in an arrow."""
-    figure, axes = _rows(labels, plot_width=6.0, legend=True)
+    figure, axes = _rows(labels)
     points = [one.overhead or 0.0 for one in comparisons]
     ends = [0.0, *points, *(end for one in comparisons for end in one.interval or ())]
     reach = max(max(*points, 0) - min(*points, 0), 25)
@@ -70,10 +68,10 @@ def overheads(comparisons: Sequence[Comparison], labels: Sequence[str]) -> Figur
     return figure
 
 
-@mpl.rc_context(_STYLE)
+@mpl.rc_context(STYLE)
 def spread(groups: Sequence[Sequence[Comparison]], labels: Sequence[str]) -> Figure:
     """Many overheads at a glance: one point each, in a row per group."""
-    figure, axes = _rows(labels, plot_width=6.0, legend=True)
+    figure, axes = _rows(labels)
     placed = [
         (one, row + offset)
         for row, group in enumerate(groups)
@@ -82,32 +80,15 @@ def spread(groups: Sequence[Sequence[Comparison]], labels: Sequence[str]) -> Fig
     for verdict, (colour, marker) in VERDICTS.items():
         if points := [(one.overhead, row) for one, row in placed if one.verdict == verdict]:
             axes.plot(*zip(*points, strict=True), marker, color=colour, markersize=3.5, alpha=0.7, label=verdict)
+    if max(abs(one.overhead or 0) for one, _ in placed) > 300:
+        # Or one boot time would press all else against zero.
+        axes.set_xscale("symlog", linthresh=100, linscale=2)
+        axes.set_xticks([tick for tick in (-1e3, -100, -50, 0, 50, 100, 1e3, 1e4) if axes.viewLim.containsx(tick)])
     _overhead_axis(axes, "overhead, one point per comparison")
     return figure
 
 
-@mpl.rc_context(_STYLE)
-def rounds(series: Sequence[Series], labels: Sequence[str], variants: Sequence[str]) -> Figure:
-    """Each round's value, from the first at the top of its row to the last. `variants` fixes the colours."""
-    figure, axes = _rows(labels, plot_width=3.6)
-    first = series[0]
-    factor, unit = scale(max(float(np.abs(one.values).max()) for one in series), first.unit)
-    crowded = sum(len(one.values) for one in series) > MAX_VECTOR_POINTS
-    for row, one in enumerate(series):
-        heights = row + _offsets(len(one.values))
-        colour = PALETTE[variants.index(one.variant) % len(PALETTE)]
-        size = 2 if crowded else 5
-        axes.plot(one.values / factor, heights, "o", color=colour, ms=size, mew=0, alpha=0.8, rasterized=crowded)
-        if row and one.setup != series[row - 1].setup:
-            axes.axhline(row - 0.5, color="#bbbbbb", linewidth=0.6)
-    if min(one.values.min() for one in series) >= 0:
-        axes.set_xlim(0, 1.06 * max(one.values.max() for one in series) / factor or 1)
-    name = shorten(first.metric, 30) + (f" ({shorten(unit, 12)})" if unit else "")
-    axes.set_xlabel(f"{name}, {first.better} is better")
-    return figure
-
-
-@mpl.rc_context(_STYLE)
+@mpl.rc_context(STYLE)
 def data_uri(figure: Figure) -> str:
     """The figure as an SVG image to embed in a page."""
     output = io.BytesIO()
@@ -130,14 +111,14 @@ def _overhead_axis(axes: Axes, label: str) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(VERDICTS), frameon=False, borderaxespad=0)
 
 
-def _rows(labels: Sequence[str], plot_width: float, legend: bool = False) -> tuple[Figure, Axes]:
+def _rows(labels: Sequence[str]) -> tuple[Figure, Axes]:
     """Axes with one labelled row each. Margins are worked out here, because a layout engine triples the time."""
     labels = [shorten(label, MAX_LABEL) for label in labels]
-    left, bottom, top = 0.3 + _INCHES_PER_LETTER * max(map(len, labels)), 0.5, 0.3 if legend else 0.05
+    left, bottom, top = 0.3 + _INCHES_PER_LETTER * max(map(len, labels)), 0.5, 0.3
     plot_height = _INCHES_PER_ROW * len(labels)
-    width, height = left + plot_width + 0.25, bottom + plot_height + top
+    width, height = left + _PLOT_WIDTH + 0.25, bottom + plot_height + top
     figure = Figure(figsize=(width, height))
-    axes = figure.add_axes((left / width, bottom / height, plot_width / width, plot_height / height))
+    axes = figure.add_axes((left / width, bottom / height, _PLOT_WIDTH / width, plot_height / height))
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.set_yticks([])
     for row, label in enumerate(labels):

@@ -7,14 +7,20 @@ from typing import Any, NamedTuple
 import jinja2
 from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
 
+from cvmlab import published
 from cvmlab.analysis import Analysis, mean_text
+from cvmlab.causes import causes
 from cvmlab.comparison import Comparison
-from cvmlab.report import cells, charts
-from cvmlab.series import Series, Setup, natural
+from cvmlab.report import cells, charts, drawing, plots
+from cvmlab.run import Run
+from cvmlab.series import natural
+from cvmlab.suites import suites
+from cvmlab.units import percent, span
 
 # Charts are limited so that a large run stays quick to write and to open. The tables are always whole.
 MAX_CHART_ROWS = 40
-MAX_ROUND_CHARTS = 24
+MAX_CHARTS = 24
+MAX_SIDE_BY_SIDE = 8
 LARGEST = 15
 
 
@@ -32,26 +38,48 @@ def render(analysis: Analysis) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        figures=cells.figures, failure_place=cells.failure_place, join=cells.join, mean_text=mean_text
-    )
-    cases = _cases(analysis.series)
-    variants = sorted({one.variant for one in analysis.series}, key=_variant_order)
+    helpers = (cells.figures, cells.failure_place, cells.join, span, cells.remarks, cells.difference)
+    environment.globals.update({f.__name__: f for f in (*helpers, cells.finding, cells.subject, mean_text, percent)})
+    choices = plots.Choices()
+    variants = sorted({one.variant for one in analysis.series}, key=choices.variant_rank)
+    experiments, both = plots.experiments(analysis, choices), plots.side_by_side(analysis, choices)
+    explained: dict[Comparison, list[str]] = defaultdict(list)
+    for cause in causes(analysis):
+        explained[cause.of].append(cause.text)
+    shown = sorted(experiments[:MAX_CHARTS], key=lambda plot: natural(plot.benchmark))
     return environment.get_template("page.html.j2").render(
         analysis=analysis,
         run=analysis.run,
         version=VERSION,
         verdicts=Counter(one.verdict for one in analysis.comparisons),
-        overview=_overview(analysis.comparisons),
+        explained=list(explained.items()),
+        suites=suites(analysis.headline),
+        overview=_overview(analysis.headline),
+        experiments=[_chart(plot, variants) for plot in shown],
+        charts_left_out=len(experiments) - len(shown),
+        side_by_side=[_chart(plot) for plot in both[:MAX_SIDE_BY_SIDE]],
+        published=published.matches(analysis),
         tables=_tables(analysis.comparisons),
-        round_charts=[_round_chart(series, variants) for series in cases[:MAX_ROUND_CHARTS]],
-        cases_left_out=max(0, len(cases) - MAX_ROUND_CHARTS),
+        marks=_marks(analysis.run),
         proofs=_proofs(analysis.run.boots),
     )
 
 
-def _variant_order(name: str) -> tuple[bool, Any]:
-    return not name.startswith("vm"), natural(name)
+def _chart(plot: plots.Plot, variants: Sequence[str] = ()) -> Chart:
+    rows = list(dict.fromkeys(point.x for point in plot.points))
+    # A row with many series is tall, so fewer of them fit.
+    room = len(rows) if plot.kind == "lines" else max(4, 2 * MAX_CHART_ROWS // len({p.series for p in plot.points}))
+    kept = set(rows[:room])
+    figure = drawing.draw(plot._replace(points=[point for point in plot.points if point.x in kept]), variants)
+    return Chart(plot.title, charts.data_uri(figure), len(rows) - len(kept))
+
+
+def _marks(run: Run) -> list[tuple[str, str, int]]:
+    """Host, mark and the number of samples that have it."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for (host, marks), count in run.samples.groupby(["host", "marks"], observed=True).size().items():
+        counts.update({(host, mark.strip()): count for mark in marks.split(";") if mark.strip()})
+    return [(*key, count) for key, count in sorted(counts.items())]
 
 
 def _labels(rows: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
@@ -96,26 +124,6 @@ def _tables(comparisons: Sequence[Comparison]) -> dict[str, list[Comparison]]:
         setup = one.variant.setup
         tables[cells.join(setup.run if several_runs else "", setup.host, setup.benchmark, separator=", ")].append(one)
     return tables
-
-
-def _cases(series: Sequence[Series]) -> list[list[Series]]:
-    """The series that can share an axis: one case's metric on one host, in all sizes, devices and clients."""
-    cases: dict[tuple[str, ...], dict[Setup, list[Series]]] = defaultdict(lambda: defaultdict(list))
-    for one in series:
-        if one.better:
-            setup = one.setup
-            key = (setup.run, setup.host, setup.benchmark, setup.case, one.metric, one.unit, one.better)
-            cases[key][setup].append(one)
-    return [
-        [one for group in setups.values() for one in sorted(group, key=lambda one: _variant_order(one.variant))]
-        for setups in cases.values()
-    ]
-
-
-def _round_chart(series: Sequence[Series], variants: Sequence[str]) -> Chart:
-    shown = series[:MAX_CHART_ROWS]
-    title, labels = _labels([(*one.setup, one.variant) for one in shown])
-    return Chart(title, charts.data_uri(charts.rounds(shown, labels, variants)), len(series) - len(shown))
 
 
 def _proofs(boots: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

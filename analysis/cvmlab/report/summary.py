@@ -20,11 +20,11 @@ def render(comparisons: Iterable[Comparison]) -> str:
         series = one.variant
         labels = [*series.setup, series.metric, series.unit, series.variant, one.baseline.variant]
         figures = [one.value, one.overhead, *(one.interval or (None, None))]
-        writer.writerow([*map(_text, labels), one.n, *map(_number, figures), one.verdict])
+        writer.writerow([*map(inert, labels), one.n, *map(_number, figures), one.verdict])
     return output.getvalue()
 
 
-def _text(cell: str) -> str:
+def inert(cell: str) -> str:
     """Keep a spreadsheet from running a name as a formula."""
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from cvmlab.analysis import Analysis, mean_text
 from cvmlab.comparison import Comparison
-from cvmlab.report.cells import failure_place, figures, join, shorten
+from cvmlab.report.cells import failure_place, figures, join, remarks, shorten
 
 WIDTH = 120
 MAX_ROWS = 60
@@ -13,6 +13,7 @@ MAX_ITEMS = 5
 HEADER = ("case", "client", "metric", "baseline", "variant", "overhead", "95% interval", "n", "verdict")
 ALIGN = "<<<>>>>><"
 GAP = "  "
+BESIDE = ("loss", "guest_cpu", "hit_ratio")
 
 
 def render(analysis: Analysis) -> str:
@@ -21,7 +22,7 @@ def render(analysis: Analysis) -> str:
     if analysis.comparisons:
         blocks += _tables(analysis)
     else:
-        blocks.append(["Nothing to compare." if analysis.series else "There are no samples."])
+        blocks.append(["Nothing to compare." if analysis.series else "" if run.tables else "There are no samples."])
     measured = [
         f"{one.setup} {one.variant}: {one.metric} {mean_text(one)}" for one in analysis.uncompared if one.better
     ]
@@ -29,6 +30,9 @@ def render(analysis: Analysis) -> str:
     blocks += [
         _items("Measured, but not compared", measured),
         _items("Failures", failures),
+        _items(
+            "Gaps", [f"{gap.host} {gap.what}: {len(gap.missing)} of {gap.rounds} rounds missing" for gap in run.gaps]
+        ),
         _items("Skipped", [f"{host}: {what}: {why}" for host, what, why in analysis.skipped]),
         _items("Notes", analysis.notes),
     ]
@@ -39,7 +43,7 @@ def _tables(analysis: Analysis) -> list[list[str]]:
     """One table per pair and set-up, all with the same columns."""
     groups: dict[str, list[Comparison]] = defaultdict(list)
     several_runs = len({one.variant.setup.run for one in analysis.comparisons}) > 1
-    for one in analysis.comparisons:
+    for one in [c for c in analysis.comparisons if not c.variant.setup.probed] or analysis.comparisons:
         setup = one.variant.setup
         place = join(setup.run if several_runs else "", setup.host, setup.size, setup.devices, separator=", ")
         groups[f"{one.variant.variant} against {one.baseline.variant} ({place})"].append(one)
@@ -50,9 +54,9 @@ def _tables(analysis: Analysis) -> list[list[str]]:
     for title, one in shown:
         lines = tables.setdefault(title, [shorten(title, WIDTH), _line(HEADER, widths)])
         lines.append(_line(_row(one), widths))
-        beside = [f"{name} {baseline} -> {variant}" for name, baseline, variant in analysis.beside(one, unit="%")]
+        beside = [f"{name} {baseline} -> {variant}" for name, baseline, variant in analysis.beside(one, BESIDE)]
         marks = f"marks: {', '.join(one.marks)}" if one.marks else ""
-        lines += _wrap(join(*beside, marks, one.remark, separator="; "), indent="    ")
+        lines += _wrap(join(*beside, marks, *remarks(one), separator="; "), indent="    ")
     footer = ["A positive overhead means that the variant is worse than its baseline."]
     if more := len(analysis.comparisons) - len(shown):
         footer.append(f"{more} more comparisons are in summary.csv and the report.")

@@ -1,0 +1,54 @@
+"""Rebuild a run's samples from its raw output, with today's parsers, and write its report again."""
+
+import argparse
+import shutil
+import sys
+from pathlib import Path
+
+from cvmlab.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder")
+
+
+def run(options: argparse.Namespace) -> int:
+    from ansible_collections.cvm.lab.plugins.plugin_utils import figures, store
+
+    from cvmlab.analysis import Analysis
+    from cvmlab.report import write
+    from cvmlab.run import load_run, read_record
+
+    folder = options.run
+    trials = sorted(path.parent for path in folder.glob("raw/*/trials/*/trial.json"))
+    if not trials or not (folder / "run.json").exists():
+        raise InputError(f"{folder} has no raw output; give a run's folder with its raw/, such as results/latest")
+    read_record(folder / "run.json")
+    # Everything is parsed before anything is replaced.
+    rebuilt, invalid = {}, 0
+    for trial in trials:
+        files = {path.name: path.read_bytes().decode(errors="replace") for path in trial.iterdir() if path.is_file()}
+        try:
+            rows = figures.samples(store.read_json(trial / "trial.json"), files)
+        except figures.Invalid as error:
+            print(f"cvmlab reparse: {trial}: left out: {error}", file=sys.stderr)
+            rows, invalid = [], invalid + 1
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{trial} is incomplete or damaged ({error}); restore it from a copy") from None
+        if (text := store.as_csv(store.SAMPLE_COLUMNS, rows)) != files.get("samples.csv"):
+            rebuilt[trial] = text
+
+    stored = store.Run(folder)
+    with stored.locked():
+        earlier = folder / "samples.before-reparse.csv"
+        if rebuilt and (folder / "samples.csv").exists() and not earlier.exists():
+            shutil.copyfile(folder / "samples.csv", earlier)
+        for trial, text in rebuilt.items():
+            store.replace(trial / "samples.csv", chunks=[text])
+        stored.assemble()
+        write(Analysis(load_run(folder)), folder)
+    print(
+        f"{len(trials)} trials: {len(rebuilt)} changed, {invalid} invalid."
+        + (f" The earlier samples are in {earlier}" if rebuilt else "")
+    )
+    return 1 if invalid else 0

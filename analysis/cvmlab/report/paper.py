@@ -1,0 +1,65 @@
+"""Figures and tables for a paper."""
+
+import csv
+import io
+import re
+import warnings
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import matplotlib as mpl
+from ansible_collections.cvm.lab.plugins.plugin_utils import store
+
+from cvmlab.analysis import Analysis
+from cvmlab.errors import InputError
+from cvmlab.report import drawing, latex, plots
+from cvmlab.report.charts import STYLE
+from cvmlab.report.plots import Choices, Plot
+from cvmlab.report.summary import inert
+
+MAX_FIGURES = 500
+MAX_ROWS = 200
+
+
+def write(analysis: Analysis, folder: Path, choices: Choices, only: str, width: float) -> int:
+    named: dict[str, Plot] = {}
+    for source in (plots.overheads, plots.side_by_side, plots.experiments):
+        for plot in source(analysis, choices):
+            words = re.findall(r"[A-Za-z0-9+]+", f"{plot.title} {plot.quantity} {plot.x_name}")
+            stem = name = "-".join(words)[-120:].lstrip("-+") or "figure"
+            while name.lower() in map(str.lower, named):
+                name = f"{stem}-{len(named)}"
+                stem = name
+            named[name] = plot
+    chosen = {name: plot for name, plot in named.items() if fnmatchcase(name, only)}
+    if named and not chosen:
+        raise InputError(f"--only {only!r} matches no figure; one of them is {next(iter(named))}")
+    if len(chosen) > MAX_FIGURES or any(len({p.x for p in plot.points}) > MAX_ROWS for plot in chosen.values()):
+        raise InputError(f"the limit is {MAX_FIGURES} figures of {MAX_ROWS} rows; choose some with --only or --series")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    variants = sorted(filter(choices.shows, {one.variant for one in analysis.series}), key=choices.variant_rank)
+    names = [choices.text(variant) for variant in variants]
+    for name, plot in chosen.items():
+        figure = drawing.draw(plot, names, width, "Emulated guests, not SNP or TDX" if analysis.warning else "")
+        # Publishers refuse Type 3 fonts. Without a date, the same data give the same file.
+        with mpl.rc_context({**STYLE, "font.size": 7, "pdf.fonttype": 42}), warnings.catch_warnings():
+            warnings.filterwarnings("once", message="Glyph .* missing")
+            figure.savefig(folder / f"{name}.pdf", dpi=300, metadata={"CreationDate": None})
+        store.replace(folder / f"{name}.csv", chunks=[_data(plot)])
+    store.replace(folder / "results.tex", chunks=[latex.results(analysis, choices)])
+    store.replace(folder / "testbed.tex", chunks=[latex.testbed(analysis, choices)])
+    return len(chosen)
+
+
+def _data(plot: Plot) -> str:
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    intervals = plot.kind == "overheads"
+    writer.writerow(["series", "x", *(["overhead_pct", "ci_low", "ci_high"] if intervals else ["value", "unit"])])
+    for point in plot.points:
+        labels, numbers = [inert(point.series), inert(point.x)], [f"{value:.9g}" for value in point.values]
+        writer.writerows(
+            [[*labels, *[*numbers, "", ""][:3]]] if intervals else ([*labels, n, inert(plot.unit)] for n in numbers)
+        )
+    return output.getvalue()

@@ -1,0 +1,211 @@
+"""Which charts a run gets, and their data. drawing.py draws them, for the page and for a paper alike."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvmlab.analysis import Analysis
+from cvmlab.comparison import Comparison
+from cvmlab.report.cells import join
+from cvmlab.series import Series, natural
+from cvmlab.stats import Values
+
+_AMOUNT = r"(\d+(?:\.\d+)?)([KMG]?)(?:i?B)?"
+_PHASES = ("qemu", "svsm", "firmware", "kernel", "init")
+_TECHNOLOGIES = ("snp", "tdx")
+_SWEEP_POINTS = 3
+
+
+class Point(NamedTuple):
+    series: str
+    x: str
+    values: Values
+    """Each round's; or an overhead, followed by its interval's ends if it has one."""
+    position: float = 0
+
+
+class Plot(NamedTuple):
+    kind: str
+    """rounds, lines, stack or overheads."""
+    benchmark: str
+    title: str
+    quantity: str
+    unit: str
+    points: list[Point]
+    x_name: str = ""
+    better: str = ""
+
+
+@dataclass
+class Choices:
+    """What the user wants shown: which variants, what first, and under which names."""
+
+    series: Sequence[str] = ()
+    order: Sequence[str] = ()
+    labels: dict[str, str] = field(default_factory=dict)
+
+    def shows(self, variant: str) -> bool:
+        return not self.series or variant in self.series
+
+    def text(self, *words: str, separator: str = " ") -> str:
+        return join(*(self.labels.get(word, word) for word in words), separator=separator)
+
+    def variant_rank(self, name: str) -> tuple[Any, ...]:
+        return (self.series.index(name),) if self.series else (not name.startswith(("native", "vm")), natural(name))
+
+    def rank(self, words: Sequence[str]) -> int:
+        return min((self.order.index(word) for word in words if word in self.order), default=len(self.order))
+
+    def split(self, rows: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
+        """The rows' words as a title, of those that all share, and a label each."""
+        differs = [len(set(column)) > 1 for column in zip(*rows, strict=True)]
+        title = self.text(*(word for word, own in zip(rows[0], differs, strict=True) if not own), separator=", ")
+        return title, [self.text(*(word for word, own in zip(row, differs, strict=True) if own)) for row in rows]
+
+
+def experiments(analysis: Analysis, choices: Choices) -> list[Plot]:
+    """Every experiment's charts, taking turns, so that a page which shows only the first few has some of each."""
+    shown = sorted(
+        (one for one in analysis.series if choices.shows(one.variant)), key=lambda s: choices.variant_rank(s.variant)
+    )
+    parts = [one for one in shown if one.metric.startswith(("phase.", "exits."))]
+    rated = [one for one in shown if one.better and not one.metric.startswith("phase.") and not one.setup.probed]
+    sweeps, rest = _sweeps(rated, choices)
+    by_benchmark = defaultdict(list)
+    for plot in chain(_stacks(parts, choices), sweeps, _rounds(rest, choices)):
+        by_benchmark[plot.benchmark].append(plot)
+    return [plot for turn in zip_longest(*by_benchmark.values()) for plot in turn if plot]
+
+
+def _number(found: re.Match[str]) -> float:
+    return float(found[1]) * 1024 ** " KMG".index(found[2] or " ")
+
+
+def _axes(one: Series) -> Iterator[tuple[str, tuple[str, ...], str, float]]:
+    """Ways to read a series as a point of a sweep: the axis, what stays the same, the point's name and position."""
+    run, host, benchmark, case, size, devices, client = one.setup
+
+    def rest(case: str = case, size: str = size, metric: str = one.metric) -> tuple[str, ...]:
+        return run, host, benchmark, case, size, devices, client, metric
+
+    if found := re.search(rf"(?<=_){_AMOUNT}$", one.metric):
+        yield "bytes", rest(metric=one.metric[: found.start() - 1]), found[0], _number(found)
+    for found in re.finditer(rf"@\w+={_AMOUNT}(?=@|$)", case):
+        key, _, name = found[0][1:].partition("=")
+        yield key, rest(case=case[: found.start()] + case[found.end() :]), name, _number(found)
+    if found := re.search(rf"(?:^|(?<=-)){_AMOUNT}(?=@|$)", case):
+        stem = case[: found.start()].removesuffix("-") + case[found.end() :]
+        yield "bytes" if benchmark in ("ping", "iperf3", "nginx") else "case", rest(case=stem), found[0], _number(found)
+    if found := re.fullmatch(r"(\d+)x(\d+)G", size):
+        yield "memory (GiB)", rest(size=f"{found[1]} vCPUs"), found[2], float(found[2])
+        yield "vCPUs", rest(size=f"{found[2]} GiB"), found[1], float(found[1])
+
+
+def _sweeps(series: Sequence[Series], choices: Choices) -> tuple[list[Plot], list[Series]]:
+    groups: dict[tuple[Any, ...], list[tuple[Series, str, float]]] = defaultdict(list)
+    for one in series:
+        for axis, same, name, position in _axes(one):
+            groups[axis, same, one.unit, one.better].append((one, name, position))
+    plots, used = [], set[Series]()
+    for (axis, same, unit, better), members in groups.items():
+        if len({position for _, _, position in members}) >= _SWEEP_POINTS:
+            used.update(one for one, _, _ in members)
+            points = [Point(choices.text(one.variant), name, one.values, position) for one, name, position in members]
+            title = choices.text(*same[:-1], separator=", ")
+            plots.append(Plot("lines", same[2], title, choices.text(same[-1]), unit, points, axis, better))
+    return plots, [one for one in series if one not in used]
+
+
+def _rounds(series: Sequence[Series], choices: Choices) -> Iterator[Plot]:
+    """One metric of one benchmark on one host. Cases share a chart only while their figures are of a size."""
+    groups = defaultdict(list)
+    for one in series:
+        groups[(*one.setup[:3], one.metric, one.unit, one.better)].append(one)
+    for (*_, metric, unit, better), members in groups.items():
+        by_case = defaultdict(list)
+        for one in members:
+            by_case[one.setup.case].append(one)
+        sizes = [max(float(np.abs(one.values).max()) for one in group) for group in by_case.values()]
+        together = len(members) <= 24 and max(sizes) <= 5 * min(sizes)
+        for group in [members] if together else [by_case[case] for case in sorted(by_case, key=natural)]:
+            group.sort(key=lambda one: (choices.rank(one.setup), [natural(word) for word in one.setup]))
+            title, labels = choices.split([one.setup for one in group])
+            points = [Point(choices.text(one.variant), x, one.values) for one, x in zip(group, labels, strict=True)]
+            yield Plot("rounds", group[0].setup.benchmark, title, choices.text(metric), unit, points, better=better)
+
+
+def _stacks(series: Sequence[Series], choices: Choices) -> Iterator[Plot]:
+    groups = defaultdict(list)
+    for one in series:
+        groups[(*one.setup[:4], one.metric.partition(".")[0], one.unit)].append(one)
+    for (*_, whole, unit), members in groups.items():
+        members.sort(key=lambda one: (choices.rank(one.setup), [natural(word) for word in one.setup]))
+        title, labels = choices.split([one.setup for one in members])
+        # A reason that a round lacks did not occur in it, so it is averaged over all of the bar's rounds.
+        counts: dict[tuple[Any, str], int] = defaultdict(int)
+        for one in members:
+            counts[one.setup, one.variant] = max(counts[one.setup, one.variant], len(one.values))
+        points = [
+            Point(
+                choices.labels.get(one.metric, one.metric.partition(".")[2]),
+                join(label, choices.text(one.variant)),
+                np.pad(one.values, (0, counts[one.setup, one.variant] - len(one.values))),
+                _PHASES.index(part) if (part := one.metric.removeprefix("phase.")) in _PHASES else len(_PHASES),
+            )
+            for one, label in zip(members, labels, strict=True)
+        ]
+        yield Plot("stack", members[0].setup.benchmark, title, "time" if whole == "phase" else "exits", unit, points)
+
+
+def _overheads(rows: Sequence[tuple[Comparison, str, tuple[str, ...]]], choices: Choices, heading: str = "") -> Plot:
+    rows = sorted(
+        rows,
+        key=lambda row: (
+            choices.rank(row[2]),
+            [natural(word) for word in row[2]],
+            choices.variant_rank(row[0].variant.variant),
+        ),
+    )
+    title, labels = choices.split([words for _, _, words in rows])
+    points = [
+        Point(name, label, np.array([one.overhead, *(one.interval or ())]))
+        for (one, name, _), label in zip(rows, labels, strict=True)
+    ]
+    return Plot(
+        "overheads", rows[0][0].variant.setup.benchmark, join(heading, title, separator=": "), "overhead", "%", points
+    )
+
+
+def overheads(analysis: Analysis, choices: Choices) -> list[Plot]:
+    """One chart for each benchmark on each host."""
+    groups = defaultdict(list)
+    for one in analysis.headline:
+        if one.overhead is not None and choices.shows(one.variant.variant):
+            name = choices.text(one.variant.variant)
+            name += "" if one.baseline.variant == "vm" else f" / {choices.text(one.baseline.variant)}"
+            groups[one.variant.setup[:3]].append((one, name, (*one.variant.setup, one.variant.metric)))
+    return [_overheads(rows, choices) for rows in groups.values()]
+
+
+def side_by_side(analysis: Analysis, choices: Choices) -> list[Plot]:
+    """SNP beside TDX, each against the baseline on its own host, wherever both were measured."""
+    places = defaultdict(list)
+    for one in analysis.headline:
+        series = one.variant
+        kind, plus, modifiers = series.variant.partition("+")
+        if kind in _TECHNOLOGIES and one.overhead is not None and choices.shows(series.variant):
+            against = "" if one.baseline.variant == "vm" else f"/ {one.baseline.variant}"
+            places[(*series.setup[2:], series.metric, plus + modifiers, against)].append((kind, one))
+    groups = defaultdict(list)
+    for words, members in places.items():
+        if len({kind for kind, _ in members}) == len(_TECHNOLOGIES):
+            for kind, one in members:
+                setup = one.variant.setup
+                where = join(setup.run if analysis.run.several else "", choices.text(setup.host), separator=", ")
+                groups[words[0]].append((one, f"{choices.text(kind)} on {where}", words))
+    return [_overheads(rows, choices, "SNP and TDX") for rows in groups.values()]

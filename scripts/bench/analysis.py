@@ -1,0 +1,48 @@
+"""From samples.csv to summary.csv and the report: a million samples in 2,000 comparisons, and a quarter of that."""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from cvmlab.samples import COLUMNS
+
+ROUNDS, TRIALS = 25, 10
+
+
+def write(path: Path, comparisons: int) -> None:
+    noise = iter(np.random.default_rng(1).lognormal(0, 0.05, comparisons * 2 * ROUNDS * TRIALS).tolist())
+    with path.open("w") as file:
+        file.write(",".join(COLUMNS) + "\n")
+        for pair, (variant, baseline, centre) in itertools.product(
+            range(comparisons), (("vm", "", 9e9), ("tdx", "vm", 8e9))
+        ):
+            case = f"run,host{pair % 4},tool{pair // 4 % 10},case{pair // 40},{variant},{baseline},medium,vhost,local"
+            for number, trial in itertools.product(range(ROUNDS), range(TRIALS)):
+                boot = f"r{number}-{variant}"
+                value = centre * next(noise)
+                file.write(f"{case},{number},{boot},{boot}-{pair}-{trial},g1,rate,{value},bit/s,higher,kvm,\n")
+
+
+costs = []
+for comparisons in (500, 2000):
+    with tempfile.TemporaryDirectory() as scratch:
+        write(source := Path(scratch, "in.csv"), comparisons)
+        began = time.monotonic()
+        child = subprocess.Popen(
+            [sys.executable, "-m", "cvmlab", "report", source, "--out", scratch], stdout=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.monotonic() - began
+        if status or len(Path(scratch, "summary.csv").read_text().splitlines()) != comparisons + 1:
+            raise SystemExit("the report failed, or lacks comparisons")
+        costs.append(usage.ru_utime + usage.ru_stime)
+        print(
+            f"{comparisons * 2 * ROUNDS * TRIALS:>9,} samples, {comparisons:>5,} comparisons: "
+            f"{wall:.1f} s, {costs[-1]:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MiB"
+        )
+print(f"Four times the data costs {costs[1] / costs[0]:.1f} times the CPU time")

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# overhead [steps] [script] [hosts] [length]: what the lab costs beyond its tools and guests.
+source scripts/common.sh
+source scripts/sandbox/control.sh
+
+[[ -e $STATE ]] || {
+  trap remove_sandbox EXIT
+  ./lab up
+}
+PYTHONPATH=tests/support python scripts/bench/overhead/measure.py "$@"

@@ -1,0 +1,107 @@
+"""The lab's own cost, from trials that only wait. docs/campaigns.md has the method and the figures."""
+
+import contextlib
+import io
+import itertools
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from sandbox import ROOT, STATE, Lab, Outcome, on
+
+HERE = Path(__file__).parent
+WAIT = 30
+
+
+def play(scratch: Path, limit: str, trials: int, wait: float, *words: str, **settings: Any) -> tuple[Outcome, float]:
+    given = {"benchmark_dirs": str(HERE / "benchmarks"), "benchmarks": "wait", "variants": "vm", **settings}
+    params = {given["benchmarks"]: {"copy": list(range(trials)), "seconds": wait}}
+    began = time.monotonic()
+    with contextlib.redirect_stdout(io.StringIO()):
+        run = Lab(scratch / "results").start("all", limit, *words, params=params, **given).finish(3600)
+    if run.status:
+        raise SystemExit(run.output)
+    return run, time.monotonic() - began
+
+
+def timeline(run: Outcome, host: str) -> list[dict[str, Any]]:
+    trials = (json.loads(path.read_text()) for path in run.folder.glob(f"raw/{host}/trials/*/trial.json"))
+    return sorted(({**t["labels"], **t["guests"]["g1"]} for t in trials), key=lambda trial: trial["window"][0])
+
+
+def gaps(trials: list[dict[str, Any]]) -> list[float]:
+    """From one tool's end to the next one's start, within a boot."""
+    return [b["window"][0] - a["window"][1] for a, b in itertools.pairwise(trials) if a["boot"] == b["boot"]]
+
+
+def steps(scratch: Path) -> None:
+    for client in ("local", "remote"):
+        run, _ = play(scratch, "tdx1", 10, 1, benchmarks="wait-outside", clients=client, rounds=2)
+        trials = timeline(run, "tdx1")
+        per_trial = statistics.median(gaps(trials))
+        last, first = next((a, b) for a, b in itertools.pairwise(trials) if a["boot"] != b["boot"])
+        boot = run.folder / "raw/tdx1/boots" / first["boot"]
+        launched = json.loads((boot / "boot.json").read_text())["guests"]["g1"]["outside"]["launched"]
+        ready = float(re.findall(r"(\S+) cvmlab: ready", (boot / "g1.console.stamped").read_text())[0])
+        per_boot = first["window"][0] - last["window"][1] - (ready - launched) - per_trial
+        print(f"{client} load: {per_trial:.2f} s per trial, {per_boot:.1f} s per boot")
+
+
+def script(scratch: Path) -> None:
+    play(scratch, "tdx1", 1, 0.1)  # Neither side is to pay for the image or a cold cache.
+    run, lab = play(scratch, "tdx1", 10, WAIT)
+    (domain,) = run.folder.glob("raw/tdx1/boots/*/g1.domain.xml")
+    (image,) = json.loads((run.folder / "run.json").read_text())["hosts"]["tdx1"]["plan"]["images"].values()
+    given = {"DOMAIN": domain.read_text(), "IMAGE": f"{image['dir']}/root.img", "BOOTS": 1, "TRIALS": 10, "WAIT": WAIT}
+    variables = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in given.items())
+    began = time.monotonic()
+    on("tdx1", f"{variables} bash -c {shlex.quote((HERE / 'bare.sh').read_text())} </dev/null", limit=1200)
+    bare = time.monotonic() - began
+    print(f"One boot with ten trials of {WAIT} s: lab {lab:.1f} s, bare script {bare:.1f} s, ratio {lab / bare:.3f}")
+
+
+def hosts(scratch: Path) -> None:
+    def copies(count: int) -> None:
+        root = [] if os.geteuid() == 0 else ["sudo", "--preserve-env=CVMLAB_SANDBOX"]
+        subprocess.run([*root, "bash", "scripts/sandbox/copies.sh", str(count)], cwd=ROOT, check=True)
+
+    ssh = "-F {0}/access/ssh_config -o HostKeyAlias=tdx1 -o 'ProxyCommand socat - UNIX-CONNECT:{0}/sockets/{1}/ssh'"
+    names = [f"copy{n}" for n in range(1, 9)]
+    subnet = "{{ 'tdx1' | cvm.lab.default_subnet }}"
+    entries = {name: {"ansible_ssh_common_args": ssh.format(STATE, name), "lab_subnet": subnet} for name in names}
+    inventory = scratch / "copies.yml"
+    inventory.write_text(json.dumps({"tdx": {"hosts": entries}}))
+    play(scratch, "tdx1", 1, 0.1, variants="native")
+    copies(len(names))
+    try:
+        one, eight = (
+            play(scratch, ",".join(chosen), 4, WAIT, "-i", str(inventory), variants="native")[1]
+            for chosen in (names[:1], names)
+        )
+    finally:
+        copies(0)
+    print(f"Four native trials of {WAIT} s: one host {one:.1f} s, eight {eight:.1f} s, ratio {eight / one:.3f}")
+
+
+def length(scratch: Path) -> None:
+    run, _ = play(scratch, "tdx1", 10, 0.01, variants="native", rounds=30)
+    cost = gaps(timeline(run, "tdx1"))
+    first, last = statistics.median(cost[:45]), statistics.median(cost[-45:])
+    print(f"300 native trials: {first:.2f} s each in the first five rounds, {last:.2f} s in the last five")
+
+
+PARTS = {part.__name__: part for part in (steps, script, hosts, length)}
+for name in sys.argv[1:] or PARTS:
+    if name not in PARTS:
+        raise SystemExit(f"there is no part {name!r}; the parts are {', '.join(PARTS)}")
+    with tempfile.TemporaryDirectory() as folder:
+        PARTS[name](Path(folder))
+        print(f"  (load average {os.getloadavg()[0]:.1f})", flush=True)
