@@ -57,7 +57,8 @@ def finding(one: Comparison, several: bool = False) -> str:
     change = f"; {gap}" if (gap := difference(one)) else ""
     return (
         f"{one.variant.variant} is {percent(abs(one.overhead or 0))[1:]} {one.verdict} than {one.baseline.variant} in "
-        f"{subject(one, several)}: {row.variant} against {row.baseline}{change}. Interval {row.interval}, from {row.n} {'rounds' if one.paired else 'repetitions'}."
+        f"{subject(one, several)}: {row.variant} against {row.baseline}{change}. "
+        f"Interval {row.interval}, from {row.n} {'rounds' if one.paired else 'repetitions'}."
     )
 
 

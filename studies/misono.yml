@@ -1,0 +1,34 @@
+---
+# Misono et al., "Confidential VMs Explained: An Empirical Analysis of AMD SEV-SNP and Intel TDX".
+#   ansible-playbook playbooks/all.yml -e @studies/misono.yml
+# The paper profile is this paper's: it gives each benchmark its sizes, devices and parameters.
+lab_profile: paper
+lab_rounds: 10
+lab_variants: [vm, vm+swiotlb, vm+poll, cvm, cvm+poll, cvm+hpoll]
+lab_compare: ["cvm+poll:vm+poll"]
+lab_clients: [local]
+lab_cases:
+  - boot/default
+  - vmexit
+  - mlc
+  - memlat
+  - membw
+  - phoronix-memory
+  - first-touch/default
+  - unixbench/index-all
+  - osbench/*-all
+  - npb/*-active
+  - npb/*-passive
+  - barriers/*ive
+  - blender
+  - alexnet/imagenet
+  - bert/large
+  - ping/64
+  - iperf3
+  - nginx/*-24
+  - memcached
+  - memtier/memcached*
+  - fio/lat-*
+  - fio/bw-*
+  - fio/iops-*
+  - attestation

@@ -1,0 +1,17 @@
+---
+# Schindler, "Evaluating the Performance Impact of Privilege Levels of Confidential Virtual Machines". For AMD hosts
+# with an SVSM, whose image goes into lab_variant_settings as igvm.
+#   ansible-playbook playbooks/all.yml -l snp -e @studies/schindler.yml
+#   ansible-playbook playbooks/tenants.yml -l snp -e @studies/schindler.yml -e 'lab_cases=unixbench/system*,osbench'
+# The thesis averages 100 iterations in one boot. Here they are spread over ten.
+lab_profile: paper
+lab_rounds: 10
+lab_variants: [vm, svsm]
+lab_sizes: [8x8G]
+lab_cases:
+  - boot/default
+  - unixbench/system*
+  - unixbench/misc*
+  - osbench
+lab_params:
+  unixbench: {iterations: 10}
