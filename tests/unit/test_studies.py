@@ -20,6 +20,7 @@ def test_a_study_plans(path):
         memory=768 * GIB,
         vm_types=0b11101,
         cbitpos=51,
+        disk={"problem": "", "model": "Example", "size": 2**40, "free": 2**40, "made": []},
         slots={"sev": 400, "sev_es": 99, "tdx": None},
         qemu_objects=["sev-guest", "sev-snp-guest", "igvm-cfg"],
     )
