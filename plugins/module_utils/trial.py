@@ -31,10 +31,11 @@ _IN_GUEST = "/run/cvmlab-trial"
 _WORK = "/var/tmp/trial"
 
 # Every job leads a process group of its own. Its environment tells it from a stranger that has got the same id.
+# Not so a server: nginx and redis write their process title over theirs.
 _STOP_JOBS = """
 for file in "$LAB_JOBS"/*.pid; do
   read -r pid <"$file" || continue
-  if [ -d "/proc/$pid" ] && ! grep -qz ^LAB_JOBS= "/proc/$pid/environ"; then continue; fi
+  [ "${file##*/}" = serve.pid ] || [ ! -d "/proc/$pid" ] || grep -qz ^LAB_JOBS= "/proc/$pid/environ" || continue
   kill -TERM "-$pid" || continue
   tries=500
   while kill -0 "-$pid" && [ $((tries -= 1)) -gt 0 ]; do sleep 0.01; done
