@@ -27,6 +27,9 @@ def _inside(series: str, window: Window) -> dict[str, list[_Interval]]:
     since: dict[str, float] = defaultdict(float)
     intervals = defaultdict(list)
     for _, time, count, event, share in rows:
+        if not event.endswith((":H", ":G")):
+            # perf drops the modifier from a cache event's name. The probe asks for the host's first.
+            event += ":G" if since[f"{event}:H"] == float(time) else ":H"
         if window.start <= began + since[event] and began + float(time) <= window.end:
             intervals[event].append(_Interval(float(time) - since[event], count, float(share)))
         since[event] = float(time)

@@ -101,7 +101,7 @@ _APIC = {
     0x3F0: "self_ipi",
 }
 _APIC_PAGE, _IOAPIC_PAGE, _HPET_PAGE = 0xFEE00, 0xFEC00, 0xFED00
-_MSRS = {0x10: "tsc", 0x1B: "apic_base", 0x48: "spec_ctrl", 0x49: "pred_cmd", 0x6E0: "tsc_deadline"}
+_MSRS = {0x10: "tsc", 0x1B: "apic_base", 0x3B: "tsc_adjust", 0x48: "spec_ctrl", 0x49: "pred_cmd", 0x6E0: "tsc_deadline"}
 MOST_NAMED = 24
 
 

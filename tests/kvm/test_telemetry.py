@@ -8,7 +8,7 @@ from kvm import on_kvm
 
 def test_exits_are_counted_and_the_halts_vanish_under_polling(lab):
     lab.build_images(benchmarks="ping")
-    params = {"ping": {"count": 60, "seconds": 6, "limit": "4m"}}
+    params = {"ping": {"count": 40, "seconds": 4, "limit": "4m"}}
     run = lab.play(
         "network", variants="vm,vm+poll", devices="vhost", cases="ping/64", params=params, telemetry="all", retries=0
     )

@@ -209,3 +209,9 @@ def test_a_hidden_counter_is_absent_and_never_zero():
     found, absent = read("perf", series)
     assert found == {"perf_host.instructions": 5, "perf_counted": 75}
     assert [reason.partition(":")[0] for reason in absent] == ["perf_guest.instructions", "perf_host.dtlb_load_misses"]
+
+
+def test_cache_events_are_told_apart_although_perf_drops_their_modifiers():
+    series = "".join(f"{10 + n},{n}.0,{count},,dTLB-load-misses,9,100.00,,\n" for n in (1, 2) for count in (3, 70))
+    found, _ = read("perf", series)
+    assert (found["perf_host.dtlb_load_misses"], found["perf_guest.dtlb_load_misses"]) == (3, 70)
