@@ -1,7 +1,7 @@
 ---
 title: Classifying a picture with AlexNet under PyTorch
 experiment: compute
-heavy: a 1.5 GB image
+heavy: a 1.3 GB image, and 0.2 GB more for the trained weights
 programs: [../programs/alexnet, ../programs/staged]
 supplied:
   alexnet:

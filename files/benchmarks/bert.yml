@@ -1,7 +1,7 @@
 ---
 title: BERT inference under TensorFlow
 experiment: compute
-heavy: a 1.2 GB image, and 1.3 GB more for the large model
+heavy: a 1.3 GB image, and 1.3 GB more for the large model
 programs: [../programs/bert, ../programs/staged]
 supplied:
   bert_tiny:

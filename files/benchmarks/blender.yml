@@ -1,7 +1,7 @@
 ---
 title: Rendering a generated scene with Blender's Cycles
 experiment: compute
-heavy: a 1.5 GB image
+heavy: a 1.2 GB image
 programs: [../programs/blender-scene, ../programs/staged]
 warm: >-
   staged start blender --background --factory-startup -noaudio --python-exit-code 1

@@ -22,7 +22,7 @@ def trial(name, files, tmp_path, **more):
     for path, text in files.items():
         (tmp_path / "supplied" / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "supplied" / path).write_text(text)
-    benchmark, folder = name.split("/")[0], str(tmp_path / "supplied")
+    benchmark, folder = name.split("/")[0].removeprefix("compile-"), str(tmp_path / "supplied")
     given = {"cases": name, "supplied": {benchmark: folder}, "cache": str(tmp_path / "cache")}
     case = planning.request(experiments=["compute"], **given).cases[name]
     (tmp_path / "work").mkdir()
@@ -75,3 +75,11 @@ def test_the_polling_study_sweeps_three_intervals_and_watches_the_host():
     assert all([name, "tdx"] in asked.compare for name in [*intervals, "tdx+poll"])
     assert "bert/large" in asked.cases
     assert "host_cpu" in asked.probes
+
+
+@pytest.mark.parametrize(("build", "valid"), [("cp source made", True), ("true", False), ("touch made; false", False)])
+def test_a_tree_counts_only_if_its_build_succeeds_and_leaves_the_product(tmp_path, build, valid):
+    case, done = trial("compile-tree/tree", {"source": "text"}, tmp_path, build=build, product="made")
+    assert (done.returncode == 0) == valid
+    if valid:
+        assert [metric.name for metric, _ in figures.measured(case, done.stdout)] == ["time"]
