@@ -17,7 +17,7 @@ warm: xtb --version
 run: |
   [[ $policy == default ]] || export OMP_WAIT_POLICY=$policy
   ulimit -s unlimited
-  OMP_NUM_THREADS=$LAB_VCPUS OMP_STACKSIZE=256M xtb water.xyz --gfn 2 --sp --norestart | tee xtb.out
+  OMP_NUM_THREADS=$LAB_VCPUS OMP_STACKSIZE=256M xtb water.xyz --gfn 2 --sp --norestart 2>&1 | tee xtb.out
   awk -v known="$energy" '
     /TOTAL ENERGY/ { found = $4 }
     /wall-time/ && !time { time = $3 * 86400 + $5 * 3600 + $7 * 60 + $9 }
