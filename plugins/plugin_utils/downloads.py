@@ -63,7 +63,8 @@ def wheels(requirements: Path, cache: Path) -> Path:
 
     def fill(folder: Path) -> None:
         target = ["--only-binary=:all:", f"--python-version={_PYTHON}", *(f"--platform={p}" for p in _PLATFORMS)]
-        command = [sys.executable, "-m", "pip", "download", "--quiet", *target, "-r", requirements, "-d", folder]
+        command = [sys.executable, "-m", "pip", "download", "--quiet", *target]
+        command += ["-r", str(requirements), "-d", str(folder)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise Refusal(
