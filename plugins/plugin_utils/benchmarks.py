@@ -108,7 +108,7 @@ def _benchmark(path: Path, given: Record) -> Record:
     return {
         "name": name,
         "title": _text("title", given.get("title", name)),
-        "experiment": values.name("experiment", given.get("experiment", "custom")),
+        "experiment": values.name("experiment", given.get("experiment", "custom")).lower(),
         "runs_on": runs_on,
         "devices": family and values.choice("devices", "family", family, devices.FAMILIES),
         # With an image of its own, a new benchmark does not change the guests of runs that are under way.
