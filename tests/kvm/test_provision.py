@@ -31,9 +31,9 @@ def changed(run):
 def start(kvm_host):
     """The saved host is provisioned, so the test begins by forgetting that: to the lab, all is the owner's."""
     on_kvm(
-        f"""umount /var/lib/cvmlab/images; systemctl disable --now cvmlab-link@{{measured,control}} cvmlab-tuning
+        f"""umount /var/lib/cvmlab/images; systemctl stop 'cvmlab-*'
         find /etc /usr/local /run /var/lib -maxdepth 4 -name '*cvmlab*' -prune -exec rm -r {{}} +
-        : >/etc/apparmor.d/local/abstractions/libvirt-qemu
+        rm -f /etc/apparmor.d/local/abstractions/libvirt-qemu
         {BROKEN_KERNEL}
         update-grub""",
         limit=900,
