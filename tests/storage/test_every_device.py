@@ -15,7 +15,7 @@ def test_every_case_reaches_the_report(lab):
 
 def test_every_bus_bounces_with_its_options(lab):
     sets = ["virtio-blk+crypt", "virtio-scsi+qcow2+aio-io_uring", "nvme+cache-writeback+pollq1"]
-    run = lab.play("storage", variants="vm+swiotlb", devices=sets, cases="uring-lat-randread,insert")
+    run = lab.play("storage", "snp", variants="vm+swiotlb", devices=sets, cases="uring-lat-randread,insert")
 
     assert run.status == 0
     assert {row["devices"] for row in run.samples} == set(sets)
