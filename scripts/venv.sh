@@ -43,10 +43,20 @@ make_venv() (
   say "Installing the Python packages of $requirements into .venv/"
   [[ -x .venv/bin/pip && -x .venv/bin/python ]] || "$(find_python)" -m venv .venv
   install_python_packages -r "$requirements" -e .
+  compile_bytecode
   echo "$wanted" >".venv/.$requirements.done"
 )
 
+# uv leaves that to the first import. Under PYTHONDONTWRITEBYTECODE it never happens, and each playbook and report
+# would lose seconds. Compiling all of Ansible's collections would take a minute, so this does what the lab uses.
+compile_bytecode() {
+  env -u PYTHONDONTWRITEBYTECODE .venv/bin/python -c '
+import compileall, ansible, ansible.cli.playbook, cvmlab.report, matplotlib.backends.backend_svg
+compileall.compile_dir(ansible.__path__[0], quiet=2)' </dev/null &>/dev/null || true
+}
+
 enter_venv() {
+  unset PYTHONDONTWRITEBYTECODE
   export PATH=$PWD/.venv/bin:$PATH
   # Ansible ignores an ansible.cfg that it merely finds, if the folder is writable by all.
   export ANSIBLE_CONFIG=$PWD/ansible.cfg
