@@ -139,4 +139,6 @@ class ActionModule(LabAction):
 
     def step_undo(self) -> None:
         files = self._boot("end", {"image": "", **self.args["record"]}).get("files", {})
-        raise StepFailed(launch_errors.explain(self.args["error"], *(text for n, text in files.items() if "qemu" in n)))
+        cause, logs = self.args["error"], [text for name, text in files.items() if "qemu" in name]
+        # The failed task has shown the cause itself.
+        raise StepFailed("the guest is not up." + launch_errors.explain(cause, *logs).removeprefix(cause))
