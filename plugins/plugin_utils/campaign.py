@@ -181,7 +181,9 @@ class Campaign:
 
     @property
     def left(self) -> float:
-        return max(self.state["cost"] - self.state["paid"], 0) * self.pace
+        # One quick boot says little of the trials to come, so the first guess keeps a minute's weight.
+        pace = (self.state["spent"] + 60) / (self.state["paid"] + 60)
+        return max(self.state["cost"] - self.state["paid"], 0) * pace
 
 
 def _key(setup: str, trial: Record | None) -> str:

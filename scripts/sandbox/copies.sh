@@ -26,5 +26,5 @@ for ((n = 1; n <= $1; n++)); do
   done
   # The bridge's unit wants the NIC that the original has.
   nsenter --target "$(init_of "copy$n")" --all -- sh -c \
-    'ip link add eth1 type veth peer name unused && systemctl restart cvmlab-link@cvmbr0'
+    'ip link add eth1 type veth peer name unused && systemctl restart --all "cvmlab-link@*"'
 done

@@ -83,12 +83,12 @@ def hosts(scratch: Path) -> None:
     copies(len(names))
     try:
         one, eight = (
-            play(scratch, ",".join(chosen), 4, WAIT, "-i", str(inventory), variants="native")[1]
+            play(scratch, ",".join(chosen), 10, WAIT, "-i", str(inventory), variants="native")[1]
             for chosen in (names[:1], names)
         )
     finally:
         copies(0)
-    print(f"Four native trials of {WAIT} s: one host {one:.1f} s, eight {eight:.1f} s, ratio {eight / one:.3f}")
+    print(f"Ten native trials of {WAIT} s: one host {one:.1f} s, eight {eight:.1f} s, ratio {eight / one:.3f}")
 
 
 def length(scratch: Path) -> None:
