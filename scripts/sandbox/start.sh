@@ -58,8 +58,11 @@ await_machine() {
 
 # cable MACHINE NIC MACHINE NIC: neither end ever appears in this machine's own network.
 cable() {
-  inside "$1" test -e "/sys/class/net/$2" ||
-    nsenter --target "$(init_of "$1")" --net ip link add "$2" type veth peer name "$4" netns "$(init_of "$3")"
+  if inside "$1" test -e "/sys/class/net/$2" && inside "$3" test -e "/sys/class/net/$4"; then return; fi
+  # A stopped machine's network outlives it while a socket lingers, and with it the far end of its cable.
+  inside "$1" ip link delete "$2" 2>/dev/null || true
+  inside "$3" ip link delete "$4" 2>/dev/null || true
+  nsenter --target "$(init_of "$1")" --net ip link add "$2" type veth peer name "$4" netns "$(init_of "$3")"
 }
 
 set_address() {
