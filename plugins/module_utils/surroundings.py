@@ -77,7 +77,7 @@ def reading(guests: Collection[int]) -> dict[str, Any]:
                 foreign_guests.append(f"{name} ({pid})")
     throttles = _CPUS.glob("cpu[0-9]*/thermal_throttle/*_throttle_count")
     return {
-        "machine": read("/proc/sys/kernel/random/boot_id"),
+        "machine": _kernel(),
         "time": float(read("/proc/uptime").split()[0]),
         "busy": user + nice + system - kernel,
         "steal": steal,
@@ -92,6 +92,12 @@ def reading(guests: Collection[int]) -> dict[str, Any]:
 
 def _cgroup(pid: int) -> str:
     return read(f"/proc/{pid}/cgroup").rpartition("::")[2].strip().lstrip("/")
+
+
+def _kernel() -> str:
+    """The same in all containers of one machine. Their boot ids differ, but not the time of the boot."""
+    booted = re.search(r"^btime \d+", read("/proc/stat"), re.MULTILINE)
+    return booted[0] if booted and read("/run/systemd/container") else read("/proc/sys/kernel/random/boot_id")
 
 
 def _quota_stops(pid: int) -> int:

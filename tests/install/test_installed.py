@@ -29,5 +29,5 @@ def test_the_installed_collection_runs_the_experiment(tmp_path, source):
         ("vm+swiotlb", "local"),
         ("vm+swiotlb", "remote"),
     }
-    assert "<svg" in (run.folder / "report.html").read_text()
+    assert "data:image/svg+xml" in (run.folder / "report.html").read_text()
     assert "TASK [" not in run.output
