@@ -52,13 +52,14 @@ class Playbook:
         )
         os.close(descriptor)
 
-    def finish(self, limit=1200):
+    def finish(self, limit=1200, show=True):
         try:
             self.process.wait(limit)
         finally:
             self.process.kill()
         output = self.log.read_text()
-        print(output)
+        if show:
+            print(output)
         return Outcome(self.process.returncode, output, self.results)
 
 

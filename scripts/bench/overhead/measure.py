@@ -1,7 +1,5 @@
 """The lab's own cost, from trials that only wait. docs/campaigns.md has the method and the figures."""
 
-import contextlib
-import io
 import itertools
 import json
 import os
@@ -12,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,8 @@ def play(scratch: Path, limit: str, trials: int, wait: float, *words: str, **set
     given = {"benchmark_dirs": str(HERE / "benchmarks"), "benchmarks": "wait", "variants": "vm", **settings}
     params = {given["benchmarks"]: {"copy": list(range(trials)), "seconds": wait}}
     began = time.monotonic()
-    with contextlib.redirect_stdout(io.StringIO()):
-        run = Lab(scratch / "results").start("all", limit, *words, params=params, **given).finish(3600)
+    results = Path(tempfile.mkdtemp(dir=scratch), "results")
+    run = Lab(results).start("all", limit, *words, params=params, **given).finish(3600, show=False)
     if run.status:
         raise SystemExit(run.output)
     return run, time.monotonic() - began
@@ -55,16 +55,28 @@ def steps(scratch: Path) -> None:
         print(f"{client} load: {per_trial:.2f} s per trial, {per_boot:.1f} s per boot")
 
 
+def staggered(first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float]:
+    """Both mostly wait. The second starts when the first has booted, so neither takes CPU time from the other."""
+    with ThreadPoolExecutor(1) as pool:
+        earlier = pool.submit(first)
+        time.sleep(WAIT)
+        later = second()
+        return earlier.result(), later
+
+
 def script(scratch: Path) -> None:
-    play(scratch, "tdx1", 1, 0.1)  # Neither side is to pay for the image or a cold cache.
-    run, lab = play(scratch, "tdx1", 10, WAIT)
-    (domain,) = run.folder.glob("raw/tdx1/boots/*/g1.domain.xml")
-    (image,) = json.loads((run.folder / "run.json").read_text())["hosts"]["tdx1"]["plan"]["images"].values()
+    run, _ = play(scratch, "snp1,tdx1", 1, 0.1)  # Neither side is to pay for the image or a cold cache.
+    (domain,) = run.folder.glob("raw/snp1/boots/*/g1.domain.xml")
+    (image,) = json.loads((run.folder / "run.json").read_text())["hosts"]["snp1"]["plan"]["images"].values()
     given = {"DOMAIN": domain.read_text(), "IMAGE": f"{image['dir']}/root.img", "BOOTS": 1, "TRIALS": 10, "WAIT": WAIT}
     variables = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in given.items())
-    began = time.monotonic()
-    on("tdx1", f"{variables} bash -c {shlex.quote((HERE / 'bare.sh').read_text())} </dev/null", limit=1200)
-    bare = time.monotonic() - began
+
+    def by_hand() -> float:
+        began = time.monotonic()
+        on("snp1", f"{variables} bash -c {shlex.quote((HERE / 'bare.sh').read_text())} </dev/null", limit=1200)
+        return time.monotonic() - began
+
+    bare, lab = staggered(by_hand, lambda: play(scratch, "tdx1", 10, WAIT)[1])
     print(f"One boot with ten trials of {WAIT} s: lab {lab:.1f} s, bare script {bare:.1f} s, ratio {lab / bare:.3f}")
 
 
@@ -74,28 +86,29 @@ def hosts(scratch: Path) -> None:
         subprocess.run([*root, "bash", "scripts/sandbox/copies.sh", str(count)], cwd=ROOT, check=True)
 
     ssh = "-F {0}/access/ssh_config -o HostKeyAlias=tdx1 -o 'ProxyCommand socat - UNIX-CONNECT:{0}/sockets/{1}/ssh'"
-    names = [f"copy{n}" for n in range(1, 9)]
+    names = [f"copy{n}" for n in range(1, 10)]
     subnet = "{{ 'tdx1' | cvm.lab.default_subnet }}"
     entries = {name: {"ansible_ssh_common_args": ssh.format(STATE, name), "lab_subnet": subnet} for name in names}
     inventory = scratch / "copies.yml"
     inventory.write_text(json.dumps({"tdx": {"hosts": entries}}))
+
+    def timed(chosen: list[str]) -> float:
+        return play(scratch, ",".join(chosen), 10, WAIT, "-i", str(inventory), variants="native")[1]
+
     play(scratch, "tdx1", 1, 0.1, variants="native")
     copies(len(names))
     try:
-        one, eight = (
-            play(scratch, ",".join(chosen), 10, WAIT, "-i", str(inventory), variants="native")[1]
-            for chosen in (names[:1], names)
-        )
+        one, eight = staggered(lambda: timed(names[:1]), lambda: timed(names[1:]))
     finally:
         copies(0)
     print(f"Ten native trials of {WAIT} s: one host {one:.1f} s, eight {eight:.1f} s, ratio {eight / one:.3f}")
 
 
 def length(scratch: Path) -> None:
-    run, _ = play(scratch, "tdx1", 10, 0.01, variants="native", rounds=30)
+    run, _ = play(scratch, "tdx1", 10, 0.01, variants="native", rounds=20)
     cost = gaps(timeline(run, "tdx1"))
     first, last = statistics.median(cost[:45]), statistics.median(cost[-45:])
-    print(f"300 native trials: {first:.2f} s each in the first five rounds, {last:.2f} s in the last five")
+    print(f"200 native trials: {first:.2f} s each in the first five rounds, {last:.2f} s in the last five")
 
 
 PARTS = {part.__name__: part for part in (steps, script, hosts, length)}
