@@ -4,5 +4,5 @@
 # ansible_user: alice
 # ansible_ssh_common_args: -J alice@gateway.example.org
 
-# lab_stack: backports  # distribution, backports (Debian) or existing
+# lab_stack: backports  # distribution, backports (Debian), extra or existing
 # lab_mtu: 9000

@@ -35,14 +35,12 @@ cases:
   cpuid-1-direct:
     params: {operation: cpuid, operand: 0x1, direct: 1}
     skip: &no-ghcb
-      sev_es: &unpatched a stock kernel does not let modules use the GHCB
-      snp: *unpatched
-      svsm: *unpatched
+      no_ghcb: &unpatched a stock kernel does not let modules use the GHCB; build one with the patch kernel-direct-exits
   cpuid-40000000-direct: {params: {operation: cpuid, operand: 0x40000000, direct: 1}, skip: *no-ghcb}
   rdmsr-1b-direct: {params: {operation: rdmsr, operand: 0x1b, direct: 1}, skip: *no-ghcb}
   inb-40-direct: {params: {operation: inb, operand: 0x40, direct: 1}, skip: *no-ghcb}
   hypercall-direct:
     params: {operation: hypercall, operand: 2, direct: 1}
-    skip: {sev_es: *unpatched, snp: *unpatched, svsm: *unpatched, tcg: *no-kvm}
+    skip: {no_ghcb: *unpatched, tcg: *no-kvm}
 profiles:
   smoke: {cases: [cpuid-1, rdmsr-1b, inb-40, hypercall, cpuid-1-direct], params: {count: 20000}, seconds: 1}

@@ -16,6 +16,7 @@ sandbox:
 
     lab_sandbox: true
     lab_stack: backports
+    lab_builder: client1
     lab_cache: "{{ sandbox_state }}/cache"
     # No SNP or TDX here. Bounce buffers stand in for a confidential guest's I/O path.
     lab_variants: [vm, vm+swiotlb]

@@ -89,7 +89,7 @@ class CallbackModule(CallbackBase):
         began, pause = time.monotonic(), _FIRST_SIGN
         while not over.wait(pause):
             self._display.display(f"{name} ... {time.monotonic() - began:.0f} s", color=constants.COLOR_SKIP)
-            pause = _NEXT_SIGNS
+            pause = max(_NEXT_SIGNS, int(time.monotonic() - began) // 4)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         if not self._muted or self._rescued or ignore_errors:

@@ -16,6 +16,7 @@ from ansible_collections.cvm.lab.plugins.plugin_utils import (
     resume,
     store,
     values,
+    variants,
 )
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, plain
 from ansible_collections.cvm.lab.plugins.plugin_utils.campaign import Campaign
@@ -118,6 +119,7 @@ class ActionModule(LabAction):
                 "packages": asked.driver_packages,
                 "images": asked.images,
                 "disk": asked.disk,
+                "files": sorted({path for variant in asked.variants for path in variants.own_files(variant)}),
             }
             for host, asked in requests.items()
         }

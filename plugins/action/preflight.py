@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import store, values, variant_settings
+from ansible_collections.cvm.lab.plugins.plugin_utils import stack_use, store, values, variant_settings
 from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, StepFailed, Unreachable
 from ansible_collections.cvm.lab.plugins.plugin_utils.readiness import host, text, verdicts
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 _LIMIT = 300
@@ -27,12 +28,9 @@ class ActionModule(LabAction):
         strict = values.flag("lab_preflight_strict", settings["lab_preflight_strict"])
         variant = variant_settings.read("lab_variant_settings", settings["lab_variant_settings"])
         paths = {key: variant.get(key, "") for key in ("igvm", "quote_socket")}
-        paths.update(
-            firmware=variant.get("firmware") or settings["lab_firmware"], emulator=settings.get("lab_emulator")
-        )
         try:
-            evidence = {**self.call("host_evidence", _LIMIT, **paths)["evidence"], **asked}
-        except StepFailed as error:
+            evidence = {**self.call("host_evidence", _LIMIT, **paths, **self._programs(variant))["evidence"], **asked}
+        except (StepFailed, Refusal) as error:
             why = "unreachable" if isinstance(error, Unreachable) else "no evidence"
             return {"details": str(error), "row": text.silent_row(self.host, why), "blocks": True}
         readiness = verdicts.judge(host.load(evidence))
@@ -45,6 +43,15 @@ class ActionModule(LabAction):
                 raise StepFailed(f"lab_results: {path} cannot be written: {error.strerror}. Name another.") from None
             details += f"\nEvidence: {path}"
         return {"details": details, "row": text.row(readiness), "blocks": strict and not readiness.ready}
+
+    def _programs(self, given: Record) -> Record:
+        """The QEMU and firmware that the host's guests will get."""
+        settings, own = self.args["settings"], variant_settings.defaults() | given
+        found = {"firmware": own["firmware"] or settings["lab_firmware"]}
+        if stack_use.names_one(own):
+            facts = self.call("stack_install", _LIMIT, step="look", home=settings["lab_home"])
+            found |= stack_use.guest({"name": "cvm", "settings": own}, facts)
+        return {key: found[key] for key in ("firmware", "emulator") if key in found}
 
     def step_sum_up(self) -> None:
         examined = {name: self.vars["hostvars"][name]["preflight_host"] for name in self.args["hosts"]}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from ansible import constants
@@ -93,9 +92,7 @@ class ActionModule(LabAction):
                 if self.call("machine_lock", 120)["boot_id"] != before:
                     return True
             except (StepFailed, AnsibleError):
-                # A shared connection to a machine that is gone can hang for minutes.
-                with suppress(AnsibleError):
-                    self._connection.reset()
+                self.reconnect()
         return False
 
     def _await_return(self, before: str, policy: Record) -> None:

@@ -1,9 +1,9 @@
-"""Action: write the table of known vulnerabilities on the controller."""
+"""Action: write the tables of the trusted base on the controller."""
 
 from __future__ import annotations
 
 from ansible_collections.cvm.lab.plugins.plugin_utils import trusted_base
-from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction
+from ansible_collections.cvm.lab.plugins.plugin_utils.action_base import LabAction, plain
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 
@@ -11,6 +11,9 @@ class ActionModule(LabAction):
     _requires_connection = False
 
     def step_write(self) -> Record:
-        path, text = trusted_base.write(self.args["settings"])
-        self.say(f"{text}\nThe table is in {path}.")
-        return {"changed": True}
+        """Run once, with what was counted for any host."""
+        known = self.vars["hostvars"]
+        built = [plain(known[host]["stack_made"].get("built", {})) for host in self.vars["ansible_play_hosts"]]
+        path, text = trusted_base.write(trusted_base.joined(built), self.args["settings"])
+        self.say(f"{text}\nThe tables are in {path}.")
+        return {"changed": True, "run": path.parent.name}

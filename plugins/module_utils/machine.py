@@ -139,16 +139,19 @@ def qemu_objects(emulator: str = QEMU) -> list[str]:
     return re.findall(r"^\s+(\S+)", output(emulator, "-object", "help"), re.MULTILINE)
 
 
+def checksum(path: str) -> str:
+    with suppress(OSError):
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return ""
+
+
 def stack(firmware: str, emulator: str = QEMU) -> dict[str, str]:
     """What runs the guests. A run is resumed only on the same."""
-    digest = ""
-    with suppress(OSError):
-        digest = hashlib.sha256(Path(firmware).read_bytes()).hexdigest()
     return {
         "kernel": os.uname().release,
         # The next boot is the same without what safeguards a test boot.
         "cmdline": read("/proc/cmdline").removesuffix(SAFEGUARDS).strip(),
         "qemu": output(emulator, "--version").partition("\n")[0],
         "libvirt": output("virsh", "--version").strip(),
-        "firmware": digest,
+        "firmware": checksum(firmware),
     }

@@ -20,6 +20,15 @@ options:
     description: The QEMU that runs the guests. By default, the one on the path.
     type: str
     default: ""
+  files:
+    description: Further files whose checksums are wanted.
+    type: list
+    elements: str
+    default: []
+  home:
+    description: The lab's folder, which holds the stacks that were built.
+    type: str
+    default: /var/lib/cvmlab
   nic:
     description: The measured NIC, whose NUMA node is wanted.
     type: str
@@ -30,6 +39,7 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.cvm.lab.plugins.module_utils import encryption, machine, surroundings, tracing
+from ansible_collections.cvm.lab.plugins.module_utils.stack import installed
 
 
 def main() -> None:
@@ -38,6 +48,8 @@ def main() -> None:
             "packages": {"type": "list", "elements": "str", "default": []},
             "firmware": {"type": "str"},
             "emulator": {"type": "str", "default": ""},
+            "files": {"type": "list", "elements": "str", "default": []},
+            "home": {"type": "str", "default": "/var/lib/cvmlab"},
             "nic": {"type": "str", "default": ""},
         },
         supports_check_mode=True,
@@ -63,6 +75,8 @@ def main() -> None:
             vhost_net=Path("/dev/vhost-net").exists(),
             stack=machine.stack(module.params["firmware"], emulator),
             qemu_objects=machine.qemu_objects(emulator),
+            files={path: machine.checksum(path) for path in module.params["files"]},
+            built=installed.stacks(module.params["home"]),
             tracing=tracing.facts(),
             **encryption.facts(),
         )

@@ -6,10 +6,11 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from ansible_collections.cvm.lab.plugins.plugin_utils import controller
@@ -74,6 +75,26 @@ class LabAction(ActionBase):
         except OSError as error:
             fix = "Make room or mend that, then resume with the same lab_run."
             return {"failed": True, "msg": f"the controller cannot write or read a file: {error}. {fix}"}
+        finally:
+            with suppress(AnsibleError):
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def remote_path(self, name: str) -> str:
+        """In a folder of the SSH user's that lasts as long as the task."""
+        shell = self._connection._shell
+        return str(shell.join_path(shell.tmpdir or self._make_tmp_path(), name))
+
+    def send(self, path: Path) -> str:
+        return str(self._transfer_file(str(path), self.remote_path("sent")))
+
+    def fetch(self, remote: str, path: Path) -> None:
+        """Not the fetch module, which reads a file into memory under become."""
+        self._connection.fetch_file(remote, str(path))
+
+    def reconnect(self) -> None:
+        """A shared connection to a machine that is gone can hang for minutes."""
+        with suppress(AnsibleError):
+            self._connection.reset()
 
     def say(self, text: str, colour: str | None = None) -> None:
         # Ansible's workers outlive a killed controller. This one must not go on measuring behind a resume's back.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, values, variant_settings, variants
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, stack_use, values, variant_settings, variants
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -17,7 +17,7 @@ def read(prefix: str, given: Record) -> Record:
     if "observe" in given:
         case["observe"] = values.choice(f"{prefix}observe", "observer", given["observe"], ("life", "exits"))
     if "skip" in given:
-        case["skip"] = values.mapping(f"{prefix}skip", given["skip"], ("vm", *kinds.CONFIDENTIAL, "tcg"))
+        case["skip"] = values.mapping(f"{prefix}skip", given["skip"], ("vm", *kinds.CONFIDENTIAL, "tcg", "no_ghcb"))
         if not all(isinstance(why, str) and why.strip() for why in case["skip"].values()):
             raise Refusal(f"{prefix}skip must give a reason for each kind, as in {{tdx: a TD has no such device}}.")
     return case
@@ -40,6 +40,8 @@ def obstacle(case: Record, variant: Record, others: list[Record], facts: Record)
     if case.get("tenants", 1) > 1 and variant["kind"] == "native":
         return "tenants are guests"
     reasons = case.get("skip", {})
+    if "no_ghcb" in reasons and stack_use.lacks_ghcb_calls(variant, facts):
+        return str(reasons["no_ghcb"])
     return reasons.get(variant["kind"]) or (variant["kind"] != "native" and reasons.get(facts["accel"])) or ""
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ansible_collections.cvm.lab.plugins.module_utils import addresses
-from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, sizes, values, variants
+from ansible_collections.cvm.lab.plugins.plugin_utils import kinds, sizes, stack_use, values, variants
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
 # A panic resets the guest at once, and the domain turns a reset into the end of QEMU.
@@ -75,6 +75,7 @@ def describe(index: int, setup: Record, cpus: Record, facts: Record, settings: R
         "dir": f"{settings['lab_home']}/guests/{name}",
         "accel": facts["accel"],
         "firmware": variant["settings"]["firmware"] or settings["lab_firmware"],
+        **stack_use.guest(variant, facts),
         "machine": _machine(variant, facts),
         "security": _security(variant, facts),
         "vcpus": size["vcpus"],

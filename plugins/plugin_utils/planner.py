@@ -21,6 +21,7 @@ from ansible_collections.cvm.lab.plugins.plugin_utils import (
     pinning,
     probes,
     sizes,
+    stack_use,
     storage,
     supplied,
     tenants,
@@ -201,7 +202,7 @@ def plan(asked: Request, facts: Record, client_facts: Record | None) -> Record:
         _check_provisioned(asked, facts, client_facts)
     for variant in asked.variants:
         with problems.caught():
-            variants.check_host(variant, facts)
+            variants.check_host(variant, stack_use.host_for(variant, facts))
     telemetry = probes.plan(asked.probes, asked.cases, facts)
     setups: dict[str, Record] = {}
     left_out: dict[tuple[str, str], None] = {}

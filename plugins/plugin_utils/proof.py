@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import native, proof_of_mode, storage
+from ansible_collections.cvm.lab.plugins.plugin_utils import native, proof_of_mode, stack_use, storage
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import GIB, MIB, Record
 from ansible_collections.cvm.lab.plugins.plugin_utils.wording import count
 
@@ -31,6 +31,7 @@ def _of_vm(setup: Record, guest: Record, inside: dict[str, str], outside: Record
         *proof_of_mode.claims(setup["variant"]["kind"], guest, inside, outside),
         *_memory(chosen, guest, inside, outside),
         *_size(guest, inside, outside),
+        *stack_use.claims(guest, inside, outside),
         *_bouncing("the measured NIC", "link", guest["iommu"], inside),
         *_idling(chosen, inside),
         *_link(guest["link"], inside, outside),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible_collections.cvm.lab.plugins.module_utils.machine import output
 from ansible_collections.cvm.lab.plugins.module_utils.version import VERSION
-from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, store, twins, values
+from ansible_collections.cvm.lab.plugins.plugin_utils import schedule, stack_use, store, twins, values
 from ansible_collections.cvm.lab.plugins.plugin_utils.planner import Request
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
@@ -14,6 +14,7 @@ from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Record) -> Record:
     """`built` is empty until the images are there."""
     images = {name: built[name] for name in {setup["image"] for setup in plan["setups"].values()} if name in built}
+    parts = stack_use.provenance(plan, facts)
     conditions = {
         # The kernel's count of its memory differs a little from boot to boot.
         "machine": {key: value for key, value in facts["description"].items() if key != "memory"},
@@ -21,6 +22,8 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
         "attestation": {"required for every confidential boot": plan["attest"]["required"]},
         "tuning": facts["tuning"],
         "stack": facts["stack"],
+        "built parts": {name: part["sha256"] for name, part in parts.items()},
+        "files of the variants": facts.get("files", {}),
         "tools on the host": facts["tools"],
         "tools on the client": client.get("tools", {}),
         "client": {"name": plan["client"], "cpus": plan["client_cpus"]} if plan["client"] else {},
@@ -38,6 +41,7 @@ def entry(asked: Request, plan: Record, facts: Record, client: Record, built: Re
             "machine": facts["description"],
             "client": {**conditions["client"], **client.get("description", {}), "tuning": client.get("tuning", {})},
             "images": images,
+            "built parts": parts,
             "differences from the baseline": twins.differences(plan),
         },
         "plan": {

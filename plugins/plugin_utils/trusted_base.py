@@ -1,75 +1,84 @@
-"""The table of playbooks/tcb.yml: the known vulnerabilities."""
+"""The tables of playbooks/tcb.yml: the size of the trusted base, and the known vulnerabilities."""
 
 from __future__ import annotations
 
-import csv
-import io
 import json
-import re
-from collections import Counter
 from pathlib import Path
 
-from ansible_collections.cvm.lab.plugins.plugin_utils import values
-from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Problems, Refusal
+from ansible_collections.cvm.lab.plugins.plugin_utils import cves, stack_inputs, stacks, store, values
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.values import Record
 
-_CVES = Path(__file__).parents[2] / "files/cves.csv"
-_COMPONENTS = ("kernel", "firmware", "hardware", "design")
-_DIRECTIONS = ("host-to-guest", "guest-to-guest", "guest-to-host", "host-to-host")
-_CHOICES = {"technology": ("sev", "snp", "tdx"), "component": _COMPONENTS, "direction": _DIRECTIONS}
+_COUNTED = ("guest_kernel", "firmware")
+_KINDS_OF_LINES = ("c", "headers", "assembly", "rust")
 
 
-def _read_cves(path: Path) -> list[Record]:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise Refusal(f"lab_cves: {error}. Name CSV files on the controller.") from None
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace")
-    text = re.sub(r"\A\s*(sep=.\s+)?", "", text)
-    delimiter = max(",;\t", key=(text.splitlines() or [""])[0].count)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    try:
-        table = [(reader.line_num, [cell.strip().lower() for cell in row]) for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise Refusal(f"{path}, line {reader.line_num}: {error}. Save it as CSV.") from None
-    header = table[0][1] if table else []
-    if missing := [name for name in ("cve", *_CHOICES) if header.count(name) != 1]:
-        raise Refusal(f"{path}: its first line must name each of these columns once: {', '.join(missing)}.")
-    rows, problems = [], Problems()
-    for number, cells in table[1:]:
-        row, where = dict(zip(header, cells, strict=False)), f"{path}, line {number}"
-        with problems.caught():
-            if not re.fullmatch(r"cve-[0-9]{4}-[0-9]{4,}", row.get("cve", "")):
-                raise Refusal(f"{where}: '{row.get('cve', '')}' is not a name such as CVE-2024-25742.")
-            for column, known in _CHOICES.items():
-                values.choice(where, column, row.get(column, ""), known)
-            rows.append(row)
-    problems.refuse()
-    return rows
+def _platforms(settings: Record) -> Record:
+    """Each as a stack of one part, which the build machine only counts."""
+    found = {}
+    for name, value in values.mapping("lab_platform_firmware", settings["lab_platform_firmware"]).items():
+        where = f"lab_platform_firmware.{name}"
+        given = values.mapping(where, value, ("source", "folders", "binary"))
+        if given.get("binary") and not Path(str(given["binary"])).expanduser().is_file():
+            raise Refusal(f"{where}.binary: there is no file {given['binary']} on the controller.")
+        part = {"part": "platform", "source": stack_inputs.source(f"{where}.source", given.get("source"))}
+        part |= {"folders": stack_inputs.items(f"{where}.folders", given.get("folders")), "patches": [], "packages": []}
+        found[f"{name} (platform)"] = {"platform": part}
+    return found
 
 
-def cves(settings: Record) -> list[Record]:
-    """A later row replaces an earlier one of the same CVE and technology."""
-    own = [Path(name).expanduser() for name in values.words("lab_cves", settings["lab_cves"])]
-    rows = (row for path in [_CVES, *own] for row in _read_cves(path))
-    return list({(row["cve"], row["technology"]): row for row in rows}.values())
-
-
-def cve_table(rows: list[Record], added: bool) -> Record:
-    counts = Counter((row["technology"], row["direction"], row["component"]) for row in rows)
-    lines = []
-    for technology in _CHOICES["technology"]:
-        cells = {way: [counts[technology, way, component] for component in _COMPONENTS] for way in _DIRECTIONS}
-        cells["all"] = [sum(column) for column in zip(*cells.values(), strict=True)]
-        lines += [[technology, way, *numbers, sum(numbers)] for way, numbers in cells.items()]
-    return {
-        "title": "Known vulnerabilities",
-        "note": "CVEs up to June 2024, as classified by Misono et al., Confidential VMs Explained"
-        + (", with this lab's additions" if added else "")
-        + ". sev is SEV and SEV-ES. A CVE counts once per technology. Older ones have had longer to gather them.",
-        "columns": ["Technology", "Direction", *(name.capitalize() for name in _COMPONENTS), "Total"],
-        "rows": lines,
+def to_count(settings: Record) -> Record:
+    """By stack, the parts that a guest has to trust. Bad settings are refused here, before anything is built."""
+    cves.read(settings)
+    values.name("lab_run", settings["lab_run"] or "tcb")
+    parts = {
+        stack["name"]: {kind: part for kind, part in stack["parts"].items() if kind in _COUNTED}
+        for stack in stacks.chosen(settings)
     }
+    return {name: own for name, own in parts.items() if own} | _platforms(settings)
+
+
+def joined(by_host: list[Record]) -> Record:
+    """Hosts may define one name differently, or have it built on different releases."""
+    found: Record = {}
+    for built in by_host:
+        for name, parts in built.items():
+            names = [name, *(f"{name} ({number})" for number in range(2, len(by_host) + 1))]
+            found[next(one for one in names if found.get(one, parts) == parts)] = parts
+    return found
+
+
+def size_tables(built: Record, settings: Record) -> list[Record]:
+    lines, sizes = [], []
+    for stack, parts in built.items():
+        for part, manifest in parts.items():
+            source = manifest["inputs"]["source"]
+            origin = source.get("version") or source.get("commit", source["id"])[:12]
+            head = [stack, part.replace("_", " "), origin + (", changed" if source.get("diff") else "")]
+            for scope, counted in manifest["lines"].items():
+                numbers = [counted[kind] for kind in _KINDS_OF_LINES]
+                lines.append([*head, scope, counted["files"], *numbers, sum(numbers)])
+            sizes += [[*head[:2], name, size] for name, size in manifest["sizes"].items()]
+    for name, value in values.mapping("lab_platform_firmware", settings["lab_platform_firmware"]).items():
+        if binary := values.mapping(name, value).get("binary"):
+            path = Path(str(binary)).expanduser()
+            sizes.append([f"{name} (platform)", "platform", path.name, path.stat().st_size])
+    tables = [
+        {
+            "title": "Trusted base: lines of code",
+            "note": "Without comments and blank lines, by cloc. Built in and modules: the files that the compiler read "
+            "for what is in the binary, each counted once and whole. Whole tree: every file, used or not.",
+            "columns": ["Stack", "Part", "Source", "Scope", "Files", "C", "Headers", "Assembly", "Rust", "Total"],
+            "rows": lines,
+        },
+        {
+            "title": "Trusted base: binaries",
+            "note": "vmlinuz is compressed. A firmware image is compressed too, and padded to the size of its flash.",
+            "columns": ["Stack", "Part", "File", "Bytes"],
+            "rows": sizes,
+        },
+    ]
+    return [table for table in tables if table["rows"]]
 
 
 def _as_text(table: Record) -> str:
@@ -79,13 +88,14 @@ def _as_text(table: Record) -> str:
     return "\n".join(["", table["title"], *lines, ""])
 
 
-def write(settings: Record) -> tuple[Path, str]:
+def write(built: Record, settings: Record) -> tuple[Path, str]:
     """Into the run that lab_run names, or else a run of its own. Returns the file, and the tables as text."""
-    tables = [cve_table(cves(settings), bool(settings["lab_cves"]))]
     name = values.name("lab_run", settings["lab_run"] or "tcb")
     folder = Path(settings["lab_results"]).expanduser().absolute() / name
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "run.json").exists():
-        (folder / "run.json").write_text(json.dumps({"format": 1, "run": name}))
-    (folder / "tables.json").write_text(json.dumps(tables, indent=1))
+        (folder / "run.json").write_text(json.dumps({"format": 1, "run": name, "hosts": {}}))
+    tables = [*size_tables(built, settings), cves.table(cves.read(settings), bool(settings["lab_cves"]))]
+    store.replace(folder / "tables.json", chunks=[store.as_json(tables)])
+    store.replace(folder / "counted.json", chunks=[store.as_json(built)])
     return folder / "tables.json", "".join(map(_as_text, tables))

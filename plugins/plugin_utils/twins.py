@@ -23,7 +23,8 @@ _BASELINE = {
 
 def _compared(guest: Record) -> Record:
     arguments = [word for word in guest["arguments"] if not word.startswith("cvmlab.")]
-    return {**guest["machine"], "firmware": guest["firmware"], "kernel arguments": arguments}
+    stack = {"firmware": guest["firmware"], "QEMU": guest.get("emulator"), "kernel": guest.get("kernel_dir")}
+    return {**guest["machine"], **stack, "kernel arguments": arguments}
 
 
 def differences(plan: Record) -> dict[str, Record]:

@@ -62,6 +62,17 @@ def _path(where: str, value: Any) -> str:
     return text
 
 
+def _stack(where: str, value: Any) -> str:
+    if not _PLAIN_NAME.fullmatch(str(value).strip()):
+        raise Refusal(f"{where} must name a stack that playbooks/stack.yml has installed; it is '{value}'.")
+    return str(value).strip()
+
+
+def _firmware(where: str, value: Any) -> str:
+    text = str(value).strip()
+    return text if _PLAIN_NAME.fullmatch(text) and not text.endswith((".fd", ".bin")) else _path(where, value)
+
+
 def _socket(where: str, value: Any) -> str:
     text = str(value).strip()
     if not re.fullmatch(r"none|vsock:[0-9]{1,9}:[0-9]{1,9}|/.+", text) or not text.isprintable():
@@ -89,13 +100,16 @@ SETTINGS = {
     "device_plane": Setting(True, values.flag, ("svsm",)),
     "cpu": Setting("", _cpu),
     "cpu_features": Setting(None, _features),
-    "firmware": Setting("", _path),
+    "stack": Setting("", _stack),
+    "qemu": Setting("", _stack),
+    "kernel": Setting("", _stack),
+    "firmware": Setting("", _firmware),
     "memory_backing": Setting("", _one_of("anonymous", "memfd")),
     "prealloc": Setting(False, values.flag),
     "arguments": Setting([], _arguments),
 }
 # A plain twin takes these over. The others are what is being measured, or mean nothing to a plain guest.
-SHARED = ("cpu", "cpu_features", "firmware", "memory_backing", "prealloc", "arguments")
+SHARED = ("cpu", "cpu_features", "stack", "qemu", "kernel", "firmware", "memory_backing", "prealloc", "arguments")
 
 
 def defaults() -> Record:

@@ -153,8 +153,15 @@ def _checked(where: str, variant: Record) -> Record:
     return variant
 
 
+def own_files(variant: Record) -> list[str]:
+    """Paths on the host, whose content may change under the same name."""
+    return [path for key in ("firmware", "igvm") if (path := variant["settings"][key]).startswith("/")]
+
+
 def check_host(variant: Record, facts: Record) -> None:
     kind = variant["kind"]
+    if absent := [path for path in own_files(variant) if facts.get("files", {}).get(path) == ""]:
+        raise Refusal(f"variant {variant['name']}: this host has no file {absent[0]}. Copy it there, or correct it.")
     if kind not in kinds.CONFIDENTIAL:
         return
     if not kinds.offered(kind, facts):

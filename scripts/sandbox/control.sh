@@ -33,3 +33,9 @@ remove_sandbox() {
   fi
   say "The sandbox $CVMLAB_SANDBOX is gone"
 }
+
+# For a part of the tests. A sandbox that was there before stays.
+need_provisioned_sandbox() {
+  [[ -e $STATE ]] || trap remove_sandbox EXIT
+  ./lab up
+}

@@ -2,6 +2,5 @@
 source scripts/common.sh
 source scripts/sandbox/control.sh
 
-[[ -e $STATE ]] || trap remove_sandbox EXIT
-./lab up
+need_provisioned_sandbox
 pytest -v tests/faults "$@"

@@ -4,8 +4,5 @@ source scripts/sandbox/control.sh
 
 # The tests start the emulated host in the background, where sudo cannot ask for a password.
 as_root true
-if [[ ! -e $STATE ]]; then
-  trap remove_sandbox EXIT
-  ./lab up
-fi
+need_provisioned_sandbox
 pytest -v tests/kvm "$@"

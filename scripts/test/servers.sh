@@ -2,7 +2,5 @@
 source scripts/common.sh
 source scripts/sandbox/control.sh
 
-# A sandbox that was there before stays.
-[[ -e $STATE ]] || trap remove_sandbox EXIT
-start_sandbox
+need_provisioned_sandbox
 pytest -v tests/servers "$@"

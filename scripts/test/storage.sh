@@ -2,8 +2,5 @@
 source scripts/common.sh
 source scripts/sandbox/control.sh
 
-if [[ ! -e $STATE ]]; then
-  trap remove_sandbox EXIT
-  ./lab up
-fi
+need_provisioned_sandbox
 pytest -v tests/storage "$@"

@@ -1,14 +1,14 @@
-"""The summary of CVEs."""
+"""The tables of the trusted base."""
 
 import pytest
-from ansible_collections.cvm.lab.plugins.plugin_utils import trusted_base
+from ansible_collections.cvm.lab.plugins.plugin_utils import cves, trusted_base
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from planning import settings
 
 
 def test_the_cves_sum_up_to_the_papers_table_and_take_additions(tmp_path):
     def rows(*files):
-        table = trusted_base.cve_table(trusted_base.cves(settings(cves=list(map(str, files)))), bool(files))
+        table = cves.table(cves.read(settings(cves=list(map(str, files)))), bool(files))
         return {tuple(row[:2]): row[2:] for row in table["rows"]}
 
     assert rows()["snp", "host-to-guest"] == [1, 17, 3, 4, 25]
@@ -19,3 +19,16 @@ def test_the_cves_sum_up_to_the_papers_table_and_take_additions(tmp_path):
     more.write_text("cve,technology,component,direction\nCVE-2030-0001,tdx,firmwar,host-to-guest\n")
     with pytest.raises(Refusal, match="line 2: unknown component 'firmwar'"):
         rows(more)
+
+
+def test_one_name_with_two_meanings_gets_two_rows():
+    first, other = {"firmware": {"key": "a"}}, {"firmware": {"key": "b"}}
+    assert trusted_base.joined([{"s": first}, {"s": other}, {"s": first}, {}]) == {"s": first, "s (2)": other}
+
+
+def test_only_what_a_guest_trusts_is_counted(tmp_path):
+    asked = settings(build="upstream-tdx,debian-tdx", platform_firmware={"psp": {"source": {"tree": str(tmp_path)}}})
+    assert {name: list(parts) for name, parts in trusted_base.to_count(asked).items()} == {
+        "upstream-tdx": ["guest_kernel", "firmware"],
+        "psp (platform)": ["platform"],
+    }

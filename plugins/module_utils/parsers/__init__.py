@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 
 from . import (
@@ -66,6 +67,8 @@ def parse(tool: str, text: str) -> list[Metric]:
     if tool not in TOOLS:
         raise ParseError(f"there is no parser for {tool!r}; the tools are {', '.join(sorted(TOOLS))}")
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # A terminal's log has colours, and a web page unbreakable spaces.
+    text = re.sub(r"\x1b\[[0-9;?]{0,20}[A-Za-z]", "", text).replace("\u00a0", " ")
     if not text.strip():
         raise ParseError(f"the output is empty: {tool} did not start, or was killed before it wrote anything")
     metrics = TOOLS[tool](text)

@@ -20,7 +20,7 @@ def parse(text: str) -> list[Metric]:
 
 
 def _run(text: str) -> list[Metric]:
-    text = re.sub(r"[ \t\u00a0]+", " ", text)
+    text = re.sub(r"[ \t]+", " ", text)
     if "not yet finished" in text:
         raise ParseError("the boot has not finished yet; run 'systemctl is-system-running --wait' first")
     # A user's own systemd logs the same words, without phases.

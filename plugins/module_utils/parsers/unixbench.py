@@ -41,7 +41,6 @@ _NAMES = {
 
 
 def parse(text: str) -> list[Metric]:
-    text = text.replace("\u00a0", " ")  # from a web page
     if _RESULT.search(re.split(_HEADING, text)[0]):
         raise ParseError("the line that gives the number of copies is missing above the first results")
     if aborted := re.search(r"Run: ((?:.*\n){0,5}?.*); aborting", text):

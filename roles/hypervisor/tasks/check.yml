@@ -35,7 +35,7 @@
           {{ lab_technology | upper }} guests, only plain ones. {{ hypervisor_distribution.otherwise[lab_technology] }};
           or take kernel, QEMU and libvirt from an apt source with lab_stack=extra; or bring your own with lab_stack=existing.
   when:
-    - lab_stack in ['distribution', 'backports']
+    - lab_stack in ['distribution', 'backports'] and lab_build is falsy
     - >-
       lab_technology not in hypervisor_distribution.hosts_since
       or ansible_facts.distribution_version is version(hypervisor_distribution.hosts_since[lab_technology], '<')

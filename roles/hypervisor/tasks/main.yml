@@ -6,14 +6,12 @@
   ansible.builtin.import_tasks: install.yml
   when: lab_stack != 'existing'
 
-- name: Make the lab's folders, let guests through AppArmor and start libvirt on demand
+- name: Write the AppArmor rules
+  ansible.builtin.import_tasks: apparmor.yml
+
+- name: Make the lab's folders and start libvirt on demand
   cvm.lab.footprint:
     home: "{{ lab_home }}"
-    files:
-      # Every release's profile includes this file, and each guest's profile is compiled when it starts.
-      - path: /etc/apparmor.d/local/abstractions/libvirt-qemu
-        text: "{{ hypervisor_apparmor[lab_technology] }}"
-        shared: true
     units: "{{ [] if lab_stack == 'existing' else ['libvirtd.socket'] }}"
 
 - name: Set up the TDX quote service

@@ -9,7 +9,9 @@ hypervisor_distributions:
     hosts_since: {snp: "13"}
     # Other ways to get there.
     otherwise:
-      tdx: Debian's kernels, those of backports too, are built without INTEL_TDX_HOST. Install Ubuntu 25.10 or later
+      tdx: >-
+        Debian's kernels, those of backports too, are built without INTEL_TDX_HOST.
+        Set lab_stack=backports and build one with playbooks/stack.yml -e lab_build=debian-tdx
   Ubuntu:
     oldest: "24.04"
     stacks: [distribution, extra, existing]
@@ -33,3 +35,10 @@ hypervisor_origin: "{{ hypervisor_backports or host_settings_read.source.list | 
 
 # libvirt 11.3 has no rule for /dev/sev, and no release has one for the quote service.
 hypervisor_apparmor: {snp: "/dev/sev rw,\n", tdx: "/{,var/}run/tdx-qgs/qgs.socket rw,\n"}
+# The profiles know only the distribution's QEMU.
+hypervisor_apparmor_stacks:
+  daemon: |
+    "{{ lab_home }}/stacks/qemu-*/bin/qemu-system-x86_64" PUx,
+  guest: |
+    "{{ lab_home }}/stacks/qemu-*/bin/qemu-system-x86_64" rmix,
+    "{{ lab_home }}/stacks/qemu-*/share/**" rk,

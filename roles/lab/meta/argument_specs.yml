@@ -313,6 +313,24 @@ argument_specs:
       lab_preflight_strict:
         type: raw
         description: Whether a host that is not ready fails the preflight.
+      lab_build:
+        type: raw
+        description: The stacks to build and install.
+      lab_build_definitions:
+        type: raw
+        description: Stacks of your own, by name.
+      lab_builder:
+        type: str
+        description: The machine that builds stacks.
+      lab_build_home:
+        type: str
+        description: Its folder for sources and builds.
+      lab_build_jobs:
+        type: raw
+        description: Parallel jobs of a build; 0 is one per CPU.
+      lab_platform_firmware:
+        type: raw
+        description: Sources of platform firmware to count, by name.
       lab_cves:
         type: raw
         description: CSV files with further CVEs.

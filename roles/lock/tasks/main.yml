@@ -1,18 +1,6 @@
 ---
 - name: Lock the host
-  cvm.lab.provision:
-    step: lock
-    policy: "{{ host_settings_read.policy }}"
-  register: lock_taken
-  when: not ansible_check_mode
-
-- name: Renew the lock after waiting for other hosts
-  cvm.lab.provision:
-    step: lock
-    policy: "{{ host_settings_read.policy }}"
-  when:
-    - not ansible_check_mode
-    - ansible_play_hosts | map('extract', hostvars, ['lock_taken', 'waited']) is any
+  ansible.builtin.import_tasks: host.yml
 
 # After all hosts: an experiment holds its host while it waits for the client.
 - name: Lock the client

@@ -4,6 +4,8 @@
   cvm.lab.machine_info:
     packages: "{{ plan_checked.hosts[inventory_hostname].packages }}"
     firmware: "{{ lab_firmware }}"
+    files: "{{ plan_checked.hosts[inventory_hostname].files }}"
+    home: "{{ lab_home }}"
     nic: "{{ lab_nic }}"
   register: plan_host
   ignore_unreachable: true

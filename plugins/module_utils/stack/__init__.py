@@ -1,0 +1,1 @@
+"""Builds the parts of a stack on the build machine, and installs them on hosts."""

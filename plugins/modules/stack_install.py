@@ -1,0 +1,49 @@
+"""Ansible module: a host's side of playbooks/stack.yml."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: stack_install
+short_description: Say what a host has of stacks, unpack a part, or make stacks usable
+author: cvmlab contributors
+options:
+  step: {description: What to do., type: str, required: true, choices: [look, unpack, enable]}
+  home: {description: The lab's folder., type: str, required: true}
+  manifest: {description: The part to unpack., type: dict}
+  archive: {description: Its archive. It is removed., type: path}
+  stacks: {description: By name the manifests of each stack's parts., type: dict}
+"""
+
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.cvm.lab.plugins.module_utils.ledger import Ledger, Record, serve
+from ansible_collections.cvm.lab.plugins.module_utils.stack import installed, installing
+
+
+def work(ledger: Ledger, given: Record) -> Record:
+    if given["step"] == "unpack":
+        installing.unpack(ledger, given["home"], given["manifest"], Path(given["archive"]))
+    elif given["step"] == "enable":
+        installing.enable(ledger, given["home"], given["stacks"])
+    else:
+        return installed.look(given["home"])
+    return {}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "step": {"type": "str", "required": True, "choices": ["look", "unpack", "enable"]},
+            "home": {"type": "str", "required": True},
+            "manifest": {"type": "dict"},
+            "archive": {"type": "path"},
+            "stacks": {"type": "dict"},
+        },
+        supports_check_mode=True,
+    )
+    serve(module, lambda ledger: work(ledger, module.params))
+
+
+if __name__ == "__main__":
+    main()

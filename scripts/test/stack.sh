@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# Builds a small kernel, QEMU and OVMF from Debian's source packages, and boots them.
+source scripts/common.sh
+source scripts/sandbox/control.sh
+
+# The tests start the emulated host in the background, where sudo cannot ask for a password.
+as_root true
+need_provisioned_sandbox
+pytest -v tests/stack "$@"

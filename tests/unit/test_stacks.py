@@ -1,0 +1,188 @@
+"""Stacks as users define them, and as variants name them."""
+
+import re
+import subprocess
+from xml.etree import ElementTree
+
+import planning
+import pytest
+from ansible_collections.cvm.lab.plugins.plugin_utils import provenance, resume, stack_inputs, stack_use, stacks
+from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+SHIPPED = sorted(path.stem for path in (planning.ROOT / "files/stacks").glob("*.yml"))
+HOST = {"libvirt": "12.9.0", "qemu_objects": ["sev-snp-guest", "tdx-guest"], "secure_boot": False}
+LINUX = {"source": {"git": "https://example.org/linux.git", "commit": "a" * 40}}
+
+
+def mine(**definition):
+    return stacks.chosen(planning.settings(build="mine", build_definitions={"mine": definition}))[0]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_named_stack_suits_a_current_host_and_is_in_the_manual(name):
+    (stack,) = stacks.chosen(planning.settings(build=name))
+    stacks.check_host([stack], planning.settings(technology=stack["technology"].replace("svsm", "snp")), HOST)
+    assert re.search(
+        rf"(?m)^\| `{name}` .*\| {stack['libvirt']['needs']} \|", (planning.ROOT / "docs/stacks.md").read_text()
+    )
+
+
+def test_a_child_shares_the_parts_that_it_does_not_change():
+    child = {
+        "extends": "misono-snp",
+        "guest_kernel": {"patches": "kernel-boot-marks"},
+        "host_kernel": {"config": "CONFIG_A=y"},
+    }
+    parent, own = stacks.chosen(planning.settings(build="misono-snp,mine", build_definitions={"mine": child}))
+    assert [kind for kind, part in own["parts"].items() if part == parent["parts"][kind]] == ["firmware", "qemu"]
+    assert own["parts"]["host_kernel"]["config"].items() >= {"A": "y", "KVM_AMD_SEV": "y"}.items()
+
+
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ({}, "nothing to build"),
+        ({"extends": "mine"}, "extends itself"),
+        ({"extends": "upstream-spn"}, "Did you mean 'upstream-snp'"),
+        ({"kernel": LINUX}, "unknown key 'kernel'"),
+        ({"qemu": {"source": {"git": "u"}}}, "either commit or ref"),
+        ({"qemu": {"source": {"git": "u", "commit": "abc123"}}}, "all 40 digits"),
+        ({"qemu": {"source": {"git": "--upload-pack=x", "ref": "a"}}}, "a URL or path"),
+        ({"qemu": {"source": {"git": "https://me:secret@example.org/q", "ref": "a"}}}, "holds a login"),
+        ({"qemu": {"source": {"archive": "https://example.org/q.tgz"}}}, "checksum must be sha256"),
+        ({"qemu": {"source": {"tree": "/no/such"}}}, "no folder /no/such"),
+        ({"guest_kernel": {**LINUX, "patches": "kernel-boot-mark"}}, "Did you mean 'kernel-boot-marks'"),
+        ({"guest_kernel": {**LINUX, "config": "CONFIG_A=yes"}}, "is no setting"),
+        ({"guest_kernel": {**LINUX, "config": "CONFIG_EXT4_FS=m"}}, "finds its root disk only"),
+        ({"technology": "tdx", "host_kernel": {**LINUX, "version": "6.8"}}, "needs host_kernel 6.16 or later"),
+        ({"technology": "tdx", "host_kernel": {**LINUX, "version": 6.2}}, "a version in quotes"),
+        ({"extends": "misono-snp", "qemu": None}, "interface 'amd-2024-02', and its QEMU 'upstream'"),
+        ({"extends": "upstream-tdx", "firmware": {"platform": "amdsev"}}, "amdsev is not for tdx"),
+    ],
+)
+def test_a_bad_definition_is_refused(definition, message):
+    with pytest.raises(Refusal, match=message):
+        mine(**definition)
+
+
+@pytest.mark.parametrize(
+    ("names", "facts", "message"),
+    [
+        ("upstream-snp", {}, "is for snp hosts"),
+        ("upstream-tdx", {"libvirt": "11.3.0"}, "needs libvirt 11.6, not 11.3.0. Get it from Debian 13's backports"),
+        ("debian-tdx", {"qemu_objects": []}, "lacks tdx-guest"),
+        ("debian-tdx", {"secure_boot": True}, "Secure Boot"),
+        ("debian-tdx,upstream-tdx", {}, "each have a host kernel"),
+    ],
+)
+def test_a_host_that_could_not_launch_is_refused(names, facts, message):
+    asked = planning.settings(build=names)
+    with pytest.raises(Refusal, match=message):
+        stacks.check_host(stacks.chosen(asked), asked, HOST | facts)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(st.sampled_from(["A", "B_2"]), st.sampled_from(["y", "n", "12", '"a b"']), min_size=1),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["\n", "\r\n", " \n\n# why\n"]),
+)
+def test_a_fragment_reads_the_same_however_it_was_saved(tmp_path_factory, symbols, encoding, gap):
+    path = tmp_path_factory.mktemp("fragment") / "my.config"
+    path.write_bytes(gap.join(f"CONFIG_{name}={value}" for name, value in symbols.items()).encode(encoding))
+    assert stack_inputs.fragment("here", str(path)) == symbols
+
+
+def test_the_key_follows_content_and_not_names(tmp_path):
+    def key(name, line, commit="a"):
+        (tmp_path / name).write_text(f"--- a/f\n+++ b/f\n@@ -0,0 +1 @@\n+{line}\n")
+        source = {"git": f"https://example.org/{name}", "commit": commit * 40}
+        return stacks.key(mine(qemu={"source": source, "patches": str(tmp_path / name)})["parts"]["qemu"])
+
+    assert key("one", "x") == key("other", "x")
+    assert len({key("one", "x"), key("one", "y"), key("one", "x", "b")}) == 3
+
+
+def test_a_tree_is_pinned_with_its_uncommitted_changes_and_without_what_git_ignores(tmp_path):
+    script = (
+        "echo a >a.c; echo '*.o' >.gitignore; git init -q; git add .; git -c user.name=t -c user.email=t@t commit -qm 1"
+    )
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    clean = stack_inputs.pin_tree({"tree": str(tmp_path)})
+    (tmp_path / "a.o").touch()
+    assert stack_inputs.pin_tree({"tree": str(tmp_path)}) == clean
+    (tmp_path / "a.c").write_text("b\n")
+    (tmp_path / "new.c").write_text("new\n")
+    changed = stack_inputs.pin_tree({"tree": str(tmp_path)})
+    assert (changed["commit"], clean["diff"]) == (clean["commit"], "")
+    assert changed["id"] != clean["id"]
+    assert {"-a", "+b", "+new"} <= set(changed["diff"].splitlines())
+
+
+def installed(name, sha="1", **kernel):
+    kinds = {"qemu": {"objects": ["sev-snp-guest", "tdx-guest"]}, "firmware": {}, "guest_kernel": kernel}
+    common = {"stack": name, "sha256": sha, "version": f"7.3-{name}"}
+    return {kind: {**common, **own, "part": kind, "dir": f"/{name}/{kind}-{sha}"} for kind, own in kinds.items()}
+
+
+FACTS = planning.CONFIDENTIAL | {
+    "qemu_objects": [],
+    "built": {"a": installed("a"), "b": installed("b", ghcb_calls=True)},
+}
+
+
+def test_a_variant_gets_the_parts_that_it_names_and_so_does_its_twin():
+    own = {"own": {"kind": "cvm", "stack": "a", "kernel": "b"}}
+    plan = planning.plan(FACTS, variants="vm,own", variant_definitions=own, benchmarks="ping")
+    found = {}
+    for setup in plan["setups"].values():
+        domain = ElementTree.fromstring(planning.domain(setup["guests"][0]))
+        found[setup["variant"]["name"]] = [
+            domain.findtext(tag) for tag in ("devices/emulator", "os/loader", "os/kernel")
+        ]
+    assert found["own"] == ["/a/qemu-1/bin/qemu-system-x86_64", "/a/firmware-1/OVMF.fd", "/b/guest_kernel-1/vmlinuz"]
+    assert found["vm_own"] == found["own"]
+    assert found["vm"] == [None, "/usr/share/ovmf/OVMF.fd", "/images/base/vmlinuz"]
+
+
+def test_a_guest_must_prove_its_kernel_and_qemu():
+    guest = {"kernel_release": "7.3-a", "emulator": "/a/qemu"}
+    assert [holds for *_, holds in stack_use.claims(guest, {"kernel": "7.3-a"}, {"argv": ["/a/qemu"]})] == [True, True]
+    assert [holds for *_, holds in stack_use.claims(guest, {"kernel": "6.12"}, {"argv": ["/usr/q"]})] == [False, False]
+
+
+def test_a_stack_that_the_host_lacks_is_refused():
+    with pytest.raises(Refusal, match=r"unknown installed stack 'c'.*stack\.yml -e lab_build=c"):
+        planning.plan(FACTS, variant_settings={"stack": "c"})
+
+
+def test_direct_exits_on_snp_need_the_patched_kernel():
+    own = {"stock": {"kind": "snp", "stack": "a"}, "patched": {"kind": "snp", "stack": "b"}}
+    given = {"variants": "stock,patched", "variant_definitions": own, "cases": "cpuid-1-direct", "technology": "snp"}
+    plan = planning.plan(FACTS, experiments=["vmexit"], **given)
+    assert [setup["variant"]["name"] for setup in plan["setups"].values()] == ["patched"]
+    assert "kernel-direct-exits" in plan["skipped"][0]["why"]
+
+
+@pytest.mark.parametrize(
+    ("variant", "before", "after", "message"),
+    [
+        ({"stack": "a"}, {}, {"built": {"a": installed("a", "2")}}, "built parts.a: qemu"),
+        (
+            {"firmware": "/my.fd"},
+            {"files": {"/my.fd": "1"}},
+            {"files": {"/my.fd": "2"}},
+            "files of the variants./my.fd",
+        ),
+    ],
+)
+def test_a_run_does_not_resume_on_other_bytes(variant, before, after, message):
+    def entry(facts):
+        given = {"variants": "vm", "variant_settings": variant, "benchmarks": "ping"}
+        return provenance.entry(planning.request(**given), planning.plan(facts, **given), facts, {}, {})
+
+    assert resume.join(entry(FACTS | before), entry(FACTS | before))
+    with pytest.raises(Refusal, match=message):
+        resume.join(entry(FACTS | before), entry(FACTS | after))
