@@ -33,7 +33,7 @@ def choose(settings: Record, facts: Record) -> Record:
         if (kind == "tdx") != (settings["lab_technology"] == "tdx"):
             continue
         try:
-            variants.check_host({"kind": kind}, facts)
+            variants.check_kind(kind, facts)
             variants.resolve(kind, settings)
             tried.append(kind)
         except Refusal as refusal:

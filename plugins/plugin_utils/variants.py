@@ -159,9 +159,12 @@ def own_files(variant: Record) -> list[str]:
 
 
 def check_host(variant: Record, facts: Record) -> None:
-    kind = variant["kind"]
     if absent := [path for path in own_files(variant) if facts.get("files", {}).get(path) == ""]:
         raise Refusal(f"variant {variant['name']}: this host has no file {absent[0]}. Copy it there, or correct it.")
+    check_kind(variant["kind"], facts)
+
+
+def check_kind(kind: str, facts: Record) -> None:
     if kind not in kinds.CONFIDENTIAL:
         return
     if not kinds.offered(kind, facts):
