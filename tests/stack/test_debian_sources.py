@@ -65,9 +65,9 @@ def test_the_trusted_base_is_counted(lab, tmp_path):
     assert run.output.count("nothing to build") == 2
     counted = json.loads((lab.results / "tcb/counted.json").read_text())["patched"]
     kernel, firmware = counted["guest_kernel"]["lines"], counted["firmware"]["lines"]["built in"]
-    # Either tree has ten times that.
+    # The whole trees have several times that.
     assert 400_000 < kernel["built in"]["c"] < 1_500_000
-    assert 100_000 < firmware["c"] < 500_000
+    assert 400_000 < firmware["c"] < 700_000
     assert 0 < kernel["modules"]["c"] < kernel["built in"]["c"]
     assert min(kernel["built in"]["assembly"], firmware["assembly"]) > 1000
     assert counted["firmware"]["sizes"] == {"OVMF.fd": 4 * 2**20}

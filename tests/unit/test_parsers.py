@@ -81,6 +81,12 @@ def test_failed_runs(name, reason):
         fixture(name)
 
 
+def test_a_terminals_colours_and_a_web_pages_spaces_change_nothing():
+    text = (FIXTURES / "ping/clean.txt").read_text()
+    pasted = "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.replace(" ", "\u00a0").splitlines())
+    assert figures("ping", pasted) == figures("ping", text)
+
+
 def test_udp_loss_counts_a_lost_tail():
     """The receiver was stopped half way, and iperf3 itself says that nothing was lost."""
     name = "iperf3/3.18-udp-tail-lost.json"

@@ -14,6 +14,6 @@ def test_the_wheel_has_every_file_of_the_collection_and_the_analysis(tmp_path):
         return {str(p.relative_to(base)) for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts}
 
     wanted = files(ROOT / "analysis/cvmlab", ROOT / "analysis")
-    for folder in ("plugins", "roles", "playbooks", "templates", "files", "meta"):
+    for folder in ("plugins", "roles", "playbooks", "templates", "files", "meta", "studies"):
         wanted |= {f"ansible_collections/cvm/lab/{name}" for name in files(ROOT / folder, ROOT)}
     assert wanted - shipped == set()
