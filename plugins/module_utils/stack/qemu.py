@@ -12,6 +12,7 @@ PACKAGES = [
     "bison",
     "flex",
     "git",
+    "libfdt-dev",
     "libglib2.0-dev",
     "meson",
     "ninja-build",
@@ -26,7 +27,6 @@ PACKAGES = [
 FEATURES = [
     "libaio-dev",
     "libcap-ng-dev",
-    "libfdt-dev",
     "libnuma-dev",
     "libpixman-1-dev",
     "libseccomp-dev",
@@ -46,6 +46,7 @@ def build(part: Record, shop: Workshop) -> Record:
         options += ["--disable-install-blobs", "--firmwarepath=/usr/share/qemu:/usr/share/seabios:/usr/lib/ipxe/qemu"]
     if (shop.tree / "debian").is_dir():
         shop.install(["python3-pycotap", "python3-qemu-qmp"])  # in place of the wheels that Debian takes out
+        options.append("--disable-download")
     if part["devices"]:
         lines = "".join(f"CONFIG_{name}={value}\n" for name, value in part["devices"].items())
         write_if_changed(shop.tree / "configs/devices/x86_64-softmmu/cvmlab.mak", lines)
