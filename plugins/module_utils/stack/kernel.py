@@ -35,11 +35,13 @@ CONFIG_SYSTEM_REVOCATION_KEYS=""
 CONFIG_MODULE_SIG_KEY="certs/signing_key.pem"
 """
 # Debug data takes gigabytes. A host keeps what its base has, as bpftrace needs the BTF that is made from it.
-_LEAN = """\
+# The last line turns on tracepoints. Kconfig hides it in a base that has them already, so it cannot be asked for.
+_FOR_GUESTS = """\
 CONFIG_DEBUG_INFO_NONE=y
 CONFIG_DEBUG_INFO_DWARF_TOOLCHAIN_DEFAULT=n
 CONFIG_DEBUG_INFO_DWARF4=n
 CONFIG_DEBUG_INFO_DWARF5=n
+CONFIG_ENABLE_DEFAULT_TRACERS=y
 """
 
 
@@ -70,7 +72,8 @@ def _configure(part: Record, shop: Workshop) -> None:
     if "\n" not in base:
         _make(shop, f"make {base}", base)
         base = config.read_text()
-    merged = symbols(base) | symbols(_PORTABLE + (_LEAN if part["part"] == "guest_kernel" else "")) | part["config"]
+    unchecked = _PORTABLE + (_FOR_GUESTS if part["part"] == "guest_kernel" else "")
+    merged = symbols(base) | symbols(unchecked) | part["config"]
     lines = (
         f"# CONFIG_{name} is not set" if value == "n" else f"CONFIG_{name}={value}" for name, value in merged.items()
     )
