@@ -49,7 +49,8 @@ static __always_inline long by_instruction(enum operation op, bool amd)
 
 	switch (op) {
 	case CPUID:
-		native_cpuid(&eax, &ebx, &ecx, &edx);
+		// The header of native_cpuid differs between kernels.
+		asm volatile("cpuid" : "+a"(eax), "=b"(ebx), "+c"(ecx), "=d"(edx) : : "memory");
 		return 0;
 	case RDMSR:
 		return rdmsr_safe(operand, &eax, &edx);
