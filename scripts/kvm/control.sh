@@ -56,6 +56,7 @@ need_provisioned_kvm_host() {
   [[ ! -e $STATE/kvm-provisioned ]] || return 0
   say "Provisioning the emulated host, once (some minutes)"
   start_kvm_host bare
+  kvm_sudo 'update-grub 2>/dev/null'
   ansible-playbook -i inventories/kvm playbooks/provision.yml 8>&-
   # libvirt's first look at QEMU is slow, so it is saved too.
   kvm_sudo 'modprobe -a vhost_net 9p 9pnet_virtio; virsh -c qemu:///system domcapabilities >/dev/null; sync'

@@ -59,7 +59,7 @@ def test_a_supplied_tree_is_compiled(lab, tmp_path):
     assert run.status == 0
     assert list(figures(run)) == [("compile-tree", "tree", "time")]
     skipped = json.loads((run.folder / "run.json").read_text())["hosts"]["snp1"]["plan"]["skipped"]
-    assert {"compile-tree/llvm", "compile-tree/godot"} <= {entry["what"] for entry in skipped}
+    assert {"compile-tree/llvm", "compile-tree/godot"} <= {entry["what"].partition("@")[0] for entry in skipped}
 
 
 def test_a_supplied_package_drives_load_from_host_and_client(lab, tmp_path):
