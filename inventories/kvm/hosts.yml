@@ -23,3 +23,7 @@ snp:
       lab_firmware: /usr/share/seabios/bios-256k.bin
       lab_boot_limit: 10m
       lab_lease: 5m
+
+# Empty, or Ansible warns of every play that names them.
+tdx:
+clients:
