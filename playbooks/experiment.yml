@@ -1,17 +1,7 @@
 ---
 # What every experiment does. The importing playbook names its own in plan_experiments.
 - name: Look for hosts
-  hosts: localhost
-  gather_facts: false
-  vars:
-    progress_only: true
-  tasks:
-    - name: Refuse an inventory without hosts
-      ansible.builtin.fail:
-        msg: >-
-          The inventory has no hosts in the groups snp and tdx. Add yours to inventories/lab/hosts.yml,
-          name another inventory with -i, or try the sandbox with ./lab demo.
-      when: not groups.snp | default([]) + groups.tdx | default([])
+  ansible.builtin.import_playbook: require_hosts.yml
 
 - name: Plan
   hosts: snp:tdx

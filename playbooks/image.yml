@@ -1,4 +1,7 @@
 ---
+- name: Look for hosts
+  ansible.builtin.import_playbook: require_hosts.yml
+
 - name: Build the guest images
   hosts: snp:tdx
   gather_facts: false

@@ -1,13 +1,6 @@
 ---
 - name: Look for hosts
-  hosts: localhost
-  gather_facts: false
-  tasks:
-    - name: Require a host to provision
-      ansible.builtin.assert:
-        that: groups.snp | default([]) | length + groups.tdx | default([]) | length > 0
-        fail_msg: The groups snp and tdx are empty. Add your servers to inventories/lab/hosts.yml, or name an inventory with -i.
-        quiet: true
+  ansible.builtin.import_playbook: require_hosts.yml
 
 - name: Provision the hosts and their clients
   hosts: snp:tdx

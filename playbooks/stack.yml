@@ -1,4 +1,7 @@
 ---
+- name: Look for hosts
+  ansible.builtin.import_playbook: require_hosts.yml
+
 - name: Build the stacks in lab_build
   hosts: snp:tdx
   become: true

@@ -1,4 +1,7 @@
 ---
+- name: Look for hosts
+  ansible.builtin.import_playbook: require_hosts.yml
+
 - name: Give the hosts and their clients back
   hosts: snp:tdx
   become: true

@@ -23,6 +23,10 @@ description: With -v, or with another stdout callback than the default, Ansible'
 """
 
 _FIRST_SIGN, _NEXT_SIGNS = 3, 20
+_NO_HOSTS = (
+    "Nothing was done, as -l leaves no host of the groups snp and tdx. "
+    "Correct it, add your hosts to inventories/lab/hosts.yml, or name another inventory with -i."
+)
 
 
 def _queue_manager() -> Any:
@@ -108,3 +112,5 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         self._task_over.set()
+        if not stats.processed:
+            self._display.display(_NO_HOSTS, color=constants.COLOR_ERROR, stderr=True)
