@@ -33,7 +33,7 @@ def settle(pid: int, cpus: dict[str, Any], vhost_devices: int) -> dict[str, Any]
         # So the domain gives that both sets, and they are parted here.
         both = sorted({*cpus["emulator"], *cpus["vhost"]})
         for thread, name in names.items():
-            if not name.startswith(("vhost-", "CPU ", "IO ")) and _affinity(thread) == both:
+            if not name.startswith(("vhost-", "CPU ", "IO iothread")) and _affinity(thread) == both:
                 _pin(thread, name, cpus["emulator"])
         for thread, cpu in zip(workers, cycle(cpus["vhost"])):
             _pin(thread, names[thread], [cpu])
