@@ -101,6 +101,8 @@ class CallbackModule(CallbackBase):
         items = [item for item in result.result.get("results", []) if item.get("failed")] or [result.result]
         for item in items:
             message = "\n".join(filter(None, (str(item.get(key) or "").strip() for key in ("msg", "stderr"))))
+            if message.endswith("Missing sudo password"):
+                message += ". Add -K."
             if message not in self._shown:
                 self._shown.add(message)
                 where = "" if result.task.run_once else f"{result.host.name}: {result.task.name}: "

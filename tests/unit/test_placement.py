@@ -24,7 +24,7 @@ two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 @pytest.fixture
 def qemu():
     argv = ["taskset", "-c", ",".join(map(str, CPUS)), sys.executable, "-c", THREADS]
-    names = ["vhost-1", "vhost-1", "CPU 0/KVM", "IO iothread1", "call_rcu"]
+    names = ["vhost-1", "vhost-1", "CPU 0/KVM", "IO iothread1", "call_rcu", "IO mon_iothread"]
     with subprocess.Popen([*argv, *names], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield process.pid
@@ -34,7 +34,7 @@ def qemu():
 def test_vhost_and_the_emulator_are_parted(qemu):
     seen = placement.settle(qemu, {"emulator": CPUS[:1], "vhost": CPUS[1:], "io": CPUS}, 2)
     first, second = CPUS[:1], CPUS[1:]
-    assert [thread["cpus"] for thread in seen["threads"]] == [first, second, second, CPUS, CPUS, first]
+    assert [thread["cpus"] for thread in seen["threads"]] == [first, second, second, CPUS, CPUS, first, first]
     assert sorted(os.sched_getaffinity(qemu)) == first
 
 
