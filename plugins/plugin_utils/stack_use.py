@@ -37,6 +37,13 @@ def parts(variant: Record, facts: Record) -> Record:
             found[setting] = stack[part]
         elif name:
             raise Refusal(f"{where}: the stack {name} has no {part}. Add one and build again, or drop {setting}.")
+    if "firmware" in found and found["firmware"]["inputs"]["platform"] == "amdsev" and not chosen["measured"]:
+        if variant["kind"] != "vm" or chosen["firmware"]:
+            raise Refusal(
+                f"{where}: AmdSev firmware starts a kernel only in a measured launch. "
+                "Set measured, which is for AMD's confidential guests, or take another firmware."
+            )
+        del found["firmware"]  # so that the twin of a measured variant keeps the stack's other parts
     if whole and not whole.keys() & set(_PARTS.values()):
         raise Refusal(
             f"{where}: the stack {chosen['stack']} has only a host kernel, which is no variant's. Drop stack."

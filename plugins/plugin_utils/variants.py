@@ -94,6 +94,8 @@ def _of_kind(word: str, settings: Record) -> Record:
     if kind in ("sev", "sev_es"):
         # Their policy has other bits than that of the host's own kind.
         common.pop("policy", None)
+    if common.get("measured") and kind == "vm":
+        common.pop("firmware", None)  # as for a twin
     variant = {"name": kind, "kind": kind, "shape": shape, "settings": variant_settings.defaults(), "baseline": ""}
     return override(variant, common)
 
@@ -126,7 +128,9 @@ def _defined(name: str, given: object, settings: Record) -> Record:
 def _twin(variant: Record, settings: Record) -> Record:
     """`vm` if that is the same machine already."""
     plain = _of_kind("vm", settings)
-    twin = override(plain, {key: variant["settings"][key] for key in variant_settings.SHARED})
+    # A measured launch's firmware starts no kernel without hashes, which QEMU gives only to a confidential guest.
+    shared = [key for key in variant_settings.SHARED if key != "firmware" or not variant["settings"]["measured"]]
+    twin = override(plain, {key: variant["settings"][key] for key in shared})
     twin["shape"] = variant["shape"]
     stem = "sev" if variant["name"] == "sev_es" else variant["name"]
     return plain if twin == plain else {**twin, "name": _TWIN + stem}

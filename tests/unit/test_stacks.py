@@ -121,15 +121,16 @@ def test_a_tree_is_pinned_with_its_uncommitted_changes_and_without_what_git_igno
     assert {"-a", "+b", "+new"} <= set(changed["diff"].splitlines())
 
 
-def installed(name, sha="1", **kernel):
-    kinds = {"qemu": {"objects": ["sev-snp-guest", "tdx-guest"]}, "firmware": {}, "guest_kernel": kernel}
+def installed(name, sha="1", platform="ovmf", **kernel):
+    firmware = {"inputs": {"platform": platform}}
+    kinds = {"qemu": {"objects": ["sev-snp-guest", "tdx-guest"]}, "firmware": firmware, "guest_kernel": kernel}
     common = {"stack": name, "sha256": sha, "version": f"7.3-{name}"}
     return {kind: {**common, **own, "part": kind, "dir": f"/{name}/{kind}-{sha}"} for kind, own in kinds.items()}
 
 
 FACTS = planning.CONFIDENTIAL | {
     "qemu_objects": [],
-    "built": {"a": installed("a"), "b": installed("b", ghcb_calls=True)},
+    "built": {"a": installed("a"), "b": installed("b", ghcb_calls=True), "sev": installed("sev", "1", "amdsev")},
 }
 
 
@@ -145,6 +146,28 @@ def test_a_variant_gets_the_parts_that_it_names_and_so_does_its_twin():
     assert found["own"] == ["/a/qemu-1/bin/qemu-system-x86_64", "/a/firmware-1/OVMF.fd", "/b/guest_kernel-1/vmlinuz"]
     assert found["vm_own"] == found["own"]
     assert found["vm"] == [None, "/usr/share/ovmf/OVMF.fd", "/images/base/vmlinuz"]
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+@pytest.mark.parametrize("named", [{"stack": "sev"}, {"firmware": "sev"}, {"firmware": "/sev/firmware-1/OVMF.fd"}])
+def test_the_twin_of_a_measured_guest_gets_firmware_that_starts_it(named, everywhere):
+    sealed = {"measured": True, **named}
+    given = {
+        "variant_definitions": {"own": {"kind": "snp", **sealed}},
+        "variant_settings": sealed if everywhere else {},
+    }
+    host = FACTS | {"qemu_objects": ["sev-snp-guest"]}
+    plan = planning.plan(host, technology="snp", variants="vm,own", benchmarks="ping", **given)
+    setups = {setup["variant"]["name"]: setup for setup in plan["setups"].values()}
+    own, twin = (setups[name]["guests"][0] for name in ("own", setups["own"]["variant"]["baseline"]))
+    assert (own["firmware"], twin["firmware"]) == ("/sev/firmware-1/OVMF.fd", "/usr/share/ovmf/OVMF.fd")
+    assert own.get("kernel_dir") == twin.get("kernel_dir")
+
+
+@pytest.mark.parametrize("own", [{"kind": "snp", "stack": "sev"}, {"kind": "vm", "firmware": "sev"}])
+def test_amdsev_firmware_is_refused_without_a_measured_launch(own):
+    with pytest.raises(Refusal, match="only in a measured launch"):
+        planning.plan(FACTS, technology="snp", variants="own", variant_definitions={"own": own})
 
 
 def test_a_guest_must_prove_its_kernel_and_qemu():
