@@ -62,7 +62,10 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._task_over.set()
+        missed_it = self._muted
         self._mute(bool(play.vars.get("progress_only")))
+        if missed_it and not self._muted:
+            missed_it.v2_playbook_on_play_start(play)
         # The measuring play rescues every failure, and reports it in its own words.
         self._rescued = play.strategy == "free"
         manager = _queue_manager()
