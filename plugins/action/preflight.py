@@ -50,7 +50,7 @@ class ActionModule(LabAction):
         found = {"firmware": own["firmware"] or settings["lab_firmware"]}
         if stack_use.names_one(own):
             facts = self.call("stack_install", _LIMIT, step="look", home=settings["lab_home"])
-            found |= stack_use.guest({"name": "cvm", "settings": own}, facts)
+            found |= stack_use.guest({"name": "cvm", "kind": settings["lab_technology"], "settings": own}, facts)
         return {key: found[key] for key in ("firmware", "emulator") if key in found}
 
     def step_sum_up(self) -> None:

@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import planning
 import pytest
+from ansible_collections.cvm.lab.plugins.action import preflight
 from ansible_collections.cvm.lab.plugins.plugin_utils import provenance, resume, stack_inputs, stack_use, stacks
 from ansible_collections.cvm.lab.plugins.plugin_utils.refusal import Refusal
 from hypothesis import given, settings
@@ -168,6 +170,14 @@ def test_the_twin_of_a_measured_guest_gets_firmware_that_starts_it(named, everyw
 def test_amdsev_firmware_is_refused_without_a_measured_launch(own):
     with pytest.raises(Refusal, match="only in a measured launch"):
         planning.plan(FACTS, technology="snp", variants="own", variant_definitions={"own": own})
+
+
+def test_the_preflight_looks_at_amdsev_firmware_only_for_a_measured_launch():
+    action = SimpleNamespace(args={"settings": planning.settings(technology="snp")}, call=lambda *_, **__: FACTS)
+    programs = preflight.ActionModule._programs
+    assert programs(action, {"stack": "sev", "measured": True})["firmware"] == "/sev/firmware-1/OVMF.fd"
+    with pytest.raises(Refusal, match="only in a measured launch"):
+        programs(action, {"stack": "sev"})
 
 
 def test_a_guest_must_prove_its_kernel_and_qemu():
