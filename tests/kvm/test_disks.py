@@ -7,6 +7,7 @@ import os
 import shlex
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 from kvm import SCRATCH_DISK, KvmLab, on_kvm
@@ -45,6 +46,14 @@ def digest():
     return subprocess.check_output([*sudo, "python3", "-c", DIGEST, STATE / "kvm/disks/scratch.img"])
 
 
+def blank_places():
+    """In MiB, of 128 places that are spread over the disk. Random data is never a whole MiB of zeros."""
+    sudo = ["sudo", "-n"] if os.geteuid() else []
+    script = "for at in {15..2047..16}; do cmp -s -n 1MiB -i ${at}MiB:0 $0 /dev/zero && echo $at; done; :"
+    found = subprocess.check_output([*sudo, "bash", "-c", script, STATE / "kvm/disks/scratch.img"])
+    return list(map(int, found.split()))
+
+
 def on_disk(script):
     return on_kvm(f"set -e; disk={SCRATCH_DISK}\n{script}\nsync; udevadm settle")
 
@@ -77,16 +86,35 @@ def blank(kvm_host):
     on_disk("dd if=/dev/zero of=$disk bs=1M count=2 status=none; udevadm settle; partx -d $disk 2>/dev/null || :")
 
 
-def guest_with(device):
+def guest_with(device="", argument=""):
     domain = (
-        "<domain type='qemu'><name>theirs</name><memory>65536</memory>"
-        f"<os><type arch='x86_64'>hvm</type></os><devices>{device}</devices></domain>"
+        "<domain type='qemu' xmlns:q='http://libvirt.org/schemas/domain/qemu/1.0'><name>theirs</name>"
+        f"<memory>65536</memory><os><type arch='x86_64'>hvm</type></os><devices>{device}</devices>"
+        f"<q:commandline>{argument}</q:commandline></domain>"
     )
     return f'echo "{domain}" >/tmp/theirs.xml; {VIRSH} define /tmp/theirs.xml', f"{VIRSH} undefine theirs"
 
 
+def guest_with_volume(active):
+    volume = f"<source pool='theirs' volume='{Path(SCRATCH_DISK).name}'/>"
+    make, undo = guest_with(f"<disk type='volume'>{volume}<target dev='vda'/></disk>")
+    make += f"; {VIRSH} pool-define-as theirs dir --target {Path(SCRATCH_DISK).parent}"
+    if active:
+        make, undo = f"{make}; {VIRSH} pool-start theirs", f"{undo}; {VIRSH} pool-destroy theirs"
+    return make, f"{undo}; {VIRSH} pool-undefine theirs"
+
+
+def guest_with_controller():
+    place = "IFS=:. read -r _ bus slot function <<<$(basename $(realpath /sys/block/vdb/device/..))"
+    source = "<source><address bus='0x$bus' slot='0x$slot' function='0x$function'/></source>"
+    make, undo = guest_with(f"<hostdev mode='subsystem' type='pci'>{source}</hostdev>")
+    return f"{place}; {make}", undo
+
+
 PARTITION = "echo ,64M | sfdisk -q $disk; udevadm settle"
 MKFS = "mkfs.ext4 -q -F -O ^has_journal"
+MIRROR = "mdadm -q --create /dev/md7 --run --level=1 --raid-devices=2 --size=16M --bitmap=none $disk missing"
+STOP_MIRROR = "udevadm settle; mdadm -q --stop --scan"
 # What to do, how to undo it, and the reason to expect.
 IN_USE = {
     "mounted": (f"{MKFS} $disk 16M; mount -o ro $disk /mnt", "umount /mnt", "it is mounted on /mnt"),
@@ -106,6 +134,16 @@ IN_USE = {
         *guest_with("<disk type='block'><source dev='$(realpath $disk)'/><target dev='vda'/></disk>"),
         "it belongs to the guest theirs",
     ),
+    "argument of QEMU": (
+        *guest_with(argument="<q:arg value='-drive'/><q:arg value='file=$disk,format=raw'/>"),
+        "it belongs to the guest theirs",
+    ),
+    "passed-through controller": (*guest_with_controller(), "it belongs to the guest theirs"),
+    "volume": (*guest_with_volume(active=True), "it belongs to the guest theirs"),
+    "volume of a stopped pool": (*guest_with_volume(active=False), "it belongs to the guest theirs"),
+    # Read-only, or the array itself would write its superblock between the two digests.
+    "RAID": (f"{MIRROR}; udevadm settle; mdadm --readonly /dev/md7", STOP_MIRROR, "it is held by md7"),
+    "stopped RAID": (f"{MIRROR}; {STOP_MIRROR}", STOP_MIRROR, "did not write (linux_raid_member)"),
     "open": (
         "systemd-run -q --unit=theirs -p Type=exec -p StandardInput=file:$disk sleep 600",
         "systemctl stop theirs",
@@ -207,12 +245,15 @@ def test_a_free_disk_is_written(write):
 
 
 def test_an_erasable_disk_is_measured_natively_and_in_a_guest(lab, image):
-    on_kvm("echo cvmlab-test-mark >/dev/kmsg")
+    # Whatever an earlier run has filled, its owner has since discarded.
+    on_disk("blkdiscard --zeroout --force --quiet $disk; echo cvmlab-test-mark >/dev/kmsg")
+    assert len(blank_places()) == 128
     chosen = {"disk": ERASABLE, "cases": "lat-randread,insert", "retries": 0, "telemetry": "none"}
     encrypted = lab.play("storage", variants="native", devices="virtio-blk+crypt", **chosen)
 
     assert encrypted.status == 0
     assert {row["case"] for row in encrypted.samples} == {"lat-randread", "insert"}
+    assert blank_places() == []
     assert "cvmlab-test-mark" in on_kvm("dmesg")
     assert on_kvm("ls /sys/block/vdb/holders; ls /var/lib/cvmlab/guests; ip -br link show type veth") == ""
 

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from sandbox import Lab, leftovers
+import yaml
+from sandbox import ROOT, Lab, leftovers
 
 STORES = ["get", "set", "tls-get", "tls-set"]
 PAGES = [f"{scheme}-{size}" for scheme in ("http", "https") for size in ("24", "100K", "1M", "10M")]
@@ -46,6 +47,22 @@ def test_every_case_reaches_the_report_with_its_telemetry(tmp_path):
             assert record["absent"]["g1.swiotlb"] == ["the guest has no pool of bounce buffers"]
     assert not [path for path in run.folder.rglob("*") if path.is_file() and b"PRIVATE KEY" in path.read_bytes()]
     assert leftovers("tdx1") == ""
+
+
+def test_nginx_has_a_worker_for_each_vcpu_unless_told(tmp_path):
+    counted = yaml.safe_load((ROOT / "files/benchmarks/nginx.yml").read_text())
+    counted["ready"] = """[[ $(pgrep -cf '^nginx: worker') == "$expected" ]]"""
+    counted["cases"] = {
+        "untold": {"params": {"size": 24, "expected": 2}},
+        "told": {"params": {"size": 24, "expected": 3, "workers": 3}},
+    }
+    counted["profiles"] = {"smoke": {"seconds": 1, "params": {"threads": 1, "connections": 2}}}
+    (tmp_path / "counted.yml").write_text(yaml.safe_dump(counted))
+    chosen = {"benchmark_dirs": str(tmp_path), "benchmarks": "counted", "variants": "vm", "sizes": "2x512M"}
+    run = Lab(tmp_path / "results").play("network", clients="local", retries=0, **chosen)
+
+    assert run.status == 0
+    assert {trial["case"] for trial in by_trial(run) if trial["throughput"] > 0} == {"untold", "told"}
 
 
 @pytest.mark.glimpse

@@ -33,6 +33,10 @@ def on_kvm(script, limit=300):
     return done.stdout.strip()
 
 
+def console():
+    return (STATE / "logs/kvm1.log").read_text(errors="replace")
+
+
 @contextlib.contextmanager
 def running(*options):
     """The host ends when the pipe closes, so also if pytest is killed."""
