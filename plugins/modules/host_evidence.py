@@ -24,7 +24,7 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.system import evidence
+from ..module_utils.hardware import evidence
 
 
 def main() -> None:

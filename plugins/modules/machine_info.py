@@ -53,8 +53,9 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.hardware import encryption, evidence
 from ..module_utils.stacks import firmware, installed, qemu
-from ..module_utils.system import conditions, encryption, evidence, machine, tracing
+from ..module_utils.system import conditions, machine, tracing
 from ..module_utils.system.facts import Caches, HostFacts, MachineFacts
 from ..module_utils.system.records import dump, load
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import hosts
 import planning
 import pytest
-from ansible_collections.cvm.lab.plugins.module_utils.system import evidence
+from ansible_collections.cvm.lab.plugins.module_utils.hardware import evidence
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.guests import variants
 from ansible_collections.cvm.lab.plugins.plugin_utils.model import kinds

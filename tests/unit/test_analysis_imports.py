@@ -17,7 +17,7 @@ SHARED = [
 # The judges, and what a command is only the front of.
 OWN = {
     "commands/bios.py": ["plugin_utils.bios"],
-    "commands/check.py": ["plugin_utils.readiness", "module_utils.system.evidence"],
+    "commands/check.py": ["plugin_utils.readiness", "module_utils.hardware.evidence"],
     "commands/explain.py": ["plugin_utils.readiness"],
     "commands/reparse.py": ["plugin_utils.measuring"],
     "commands/status.py": ["plugin_utils.running.overview"],

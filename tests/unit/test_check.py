@@ -5,7 +5,8 @@ import json
 
 import hosts
 import pytest
-from ansible_collections.cvm.lab.plugins.module_utils.system import evidence, machine, registers
+from ansible_collections.cvm.lab.plugins.module_utils.hardware import evidence, registers
+from ansible_collections.cvm.lab.plugins.module_utils.system import machine
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.readiness import text
 from cvmlab.cli import main

@@ -9,7 +9,7 @@ import tracemalloc
 
 import hosts
 import pytest
-from ansible_collections.cvm.lab.plugins.module_utils.system import evidence
+from ansible_collections.cvm.lab.plugins.module_utils.hardware import evidence
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.paths import ROOT
 from ansible_collections.cvm.lab.plugins.plugin_utils.readiness import diagnosis, known, launch_errors
 from cvmlab.cli import main

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import hosts
 import pytest
-from ansible_collections.cvm.lab.plugins.module_utils.system import evidence, ovmf
+from ansible_collections.cvm.lab.plugins.module_utils.hardware import evidence, ovmf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,7 +1,7 @@
 """Faults that owners of AMD hosts have reported, and checks that mislead."""
 
 import pytest
-from ansible_collections.cvm.lab.plugins.module_utils.system import encryption
+from ansible_collections.cvm.lab.plugins.module_utils.hardware import encryption
 from hosts import GIB, RMP, amd, judge, sev_leaf, without_sev, without_snp
 
 NO_MSRS = dict.fromkeys(amd()["msr"])

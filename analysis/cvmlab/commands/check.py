@@ -5,7 +5,7 @@ import dataclasses
 import json
 from pathlib import Path
 
-from ansible_collections.cvm.lab.plugins.module_utils.system import evidence
+from ansible_collections.cvm.lab.plugins.module_utils.hardware import evidence
 from ansible_collections.cvm.lab.plugins.module_utils.system.records import JsonObject, as_json
 from ansible_collections.cvm.lab.plugins.plugin_utils.common import values
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal

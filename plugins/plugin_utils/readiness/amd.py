@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...module_utils.system import encryption
-from ...module_utils.system.registers import HWCR, RMP_BASE, RMP_CFG, RMP_END, SEV_LEAF, SYSCFG, VM_CR, bits
+from ...module_utils.hardware import encryption
+from ...module_utils.hardware.registers import HWCR, RMP_BASE, RMP_CFG, RMP_END, SEV_LEAF, SYSCFG, VM_CR, bits
 from . import amd_firmware, diagnosis, findings
 from .findings import FAIL, NAMES, PASS, PROVISION, SELFTEST, UNKNOWN, UPSTREAM, WARNING, Finding, Sight, holds, msr_bit
 from .host import Host

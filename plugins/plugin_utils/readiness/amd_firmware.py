@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils.system.registers import bits
+from ...module_utils.hardware.registers import bits
 from . import diagnosis, findings, known
 from .findings import FAIL, PASS, SELFTEST, UNKNOWN, Finding, Sight, holds
 from .host import Host, version

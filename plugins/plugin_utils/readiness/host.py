@@ -1,12 +1,13 @@
-"""A host's evidence, as system/evidence.py gathers it. Files come from other people, so it is checked first."""
+"""A host's evidence, as hardware/evidence.py gathers it. Files come from other people, so it is checked first."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
 
-from ...module_utils.system import records, registers
-from ...module_utils.system.evidence import FORMAT
+from ...module_utils.hardware import registers
+from ...module_utils.hardware.evidence import FORMAT
+from ...module_utils.system import records
 from ..common.refusal import Refusal
 
 _ON, _OFF = ("y", "1", "on"), ("n", "0", "off")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils.system import encryption
-from ...module_utils.system.registers import (
+from ...module_utils.hardware import encryption
+from ...module_utils.hardware.registers import (
     FEATURE_CONTROL,
     FEATURES,
     KEY_SPLIT,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...module_utils.system import encryption
+from ...module_utils.hardware import encryption
+from ...module_utils.hardware.registers import AMD, FEATURES, INTEL, TME_ACTIVATE
 from ...module_utils.system.facts import MemoryEncryption
-from ...module_utils.system.registers import AMD, FEATURES, INTEL, TME_ACTIVATE
 from ..common import values
 from . import amd, intel
 from .findings import FAIL, NAMES, NOTE, PASS, UNKNOWN, Finding

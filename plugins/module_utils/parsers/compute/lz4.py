@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .amounts import NUMBER
-from .base import Metric, ParseError, cut_off
+from .. import series
+from ..amounts import NUMBER
+from ..base import Metric, ParseError, cut_off
 
 _SPEEDS = rf"\(x? *({NUMBER})\),? *({NUMBER}) MB/s *,? *({NUMBER}) MB/s"
 _QUIET = re.compile(rf"^ *-(-?\d{{1,6}}) *\d{{1,20}} {_SPEEDS}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from . import series
-from .amounts import MB, NUMBER, once_each, rate, scaled
-from .base import Metric, ParseError, last_line, slug
+from .. import series
+from ..amounts import MB, NUMBER, once_each, rate, scaled
+from ..base import Metric, ParseError, last_line, slug
 
 _MIX = re.compile(
     r"^[ \t]*(ALL Reads|[\w:]+ (?:Reads?-Writes?|NT writes)|Stream-triad)[ a-z]*:[ \t]*(\S+)", re.I | re.M

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .amounts import NUMBER
-from .base import Metric, ParseError, cut_off
+from .. import series
+from ..amounts import NUMBER
+from ..base import Metric, ParseError, cut_off
 
 _FIELDS = (
     ("time", "Time in seconds", "", "s"),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .amounts import MB, MIB, once_each, rate, size_name
-from .base import Metric, ParseError, last_line
+from .. import series
+from ..amounts import MB, MIB, once_each, rate, size_name
+from ..base import Metric, ParseError, last_line
 
 _TYPE = r"^[ \t]*(INTEGER|FL-POINT|MMX|SSE)"
 _BLOCK = re.compile(rf"{_TYPE} & (WRITING|READING)( \(nt\))? +(\d{{1,12}}) Kb block: +(\S+) (M[Bb])/s", re.MULTILINE)

@@ -19,11 +19,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from . import encryption, machine, ovmf, registers
-from .machine import read
-from .records import JsonObject
+from ..system import machine
+from ..system.machine import read
+from ..system.records import JsonObject
+from ..system.shell import output
+from . import encryption, ovmf, registers
 from .registers import AMD, INTEL
-from .shell import output
 
 FORMAT = 1
 FIRMWARE, QUOTE_SOCKET = "/usr/share/ovmf/OVMF.fd", "/var/run/tdx-qgs/qgs.socket"

@@ -6,7 +6,7 @@ import math
 import re
 import statistics
 
-from .base import Metric, ParseError, cut_off, several_runs
+from ..base import Metric, ParseError, cut_off, several_runs
 
 _TIME = r"\d{1,9}(?:[.,]\d{1,9})?"  # ping follows the locale's decimal mark
 _START = re.compile(r"^\s*PING ", re.MULTILINE)

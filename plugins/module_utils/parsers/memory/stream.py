@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .amounts import MB, once_each, rate
-from .base import Metric, ParseError, last_line
+from .. import series
+from ..amounts import MB, once_each, rate
+from ..base import Metric, ParseError, last_line
 
 _KERNELS = ("copy", "scale", "add", "triad")
 _ROW = re.compile(r"^[ \t]*(Copy|Scale|Add|Triad)[ \t]*:[ \t]*(\S+)(?:[ \t]+\S+){3}", re.MULTILINE)

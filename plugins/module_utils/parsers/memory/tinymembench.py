@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .amounts import MB, NUMBER, once_each, rate, scaled, size_name
-from .base import Metric, ParseError, last_line, slug
+from .. import series
+from ..amounts import MB, NUMBER, once_each, rate, scaled, size_name
+from ..base import Metric, ParseError, last_line, slug
 
 _BANDWIDTH = re.compile(r"([A-Za-z][^:]*): +(\S+) MB/s.*")
 _LATENCY = re.compile(rf"(\d{{1,12}}) +: +({NUMBER}) ns +/ +({NUMBER}) ns")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .base import Metric, ParseError, last_line, several_runs
+from .. import series
+from ..base import Metric, ParseError, last_line, several_runs
 
 _FAILURE = re.compile(r"^.*(?:\bERROR\b|Error:|Decoding error|CRC Error|Can't allocate|Break signaled).*", re.MULTILINE)
 _METHODS = re.compile(r"^[ \t]*Method +Speed +Usage", re.MULTILINE)

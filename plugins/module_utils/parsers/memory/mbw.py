@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from . import series
-from .amounts import MIB, NUMBER, rate, scaled, size_name
-from .base import Metric, ParseError, last_line
+from .. import series
+from ..amounts import MIB, NUMBER, rate, scaled, size_name
+from ..base import Metric, ParseError, last_line
 
 _ROW = re.compile(
     rf"^[ \t]*(AVG|\d+)\s+Method: (\w+)\s+Elapsed: \S+\s+MiB: ({NUMBER})\s+Copy: (\S+) MiB/s", re.MULTILINE

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from ..base import Metric, ParseError, several_runs
+from ..documents import JsonObject, number, objects, part
 from . import iperf3_text
-from .base import Metric, ParseError, several_runs
-from .documents import JsonObject, number, objects, part
 
 # Standard error may be mixed in, before, after or within the JSON.
 _WARNING = re.compile(r"^[ \t]*(?:warning|iperf3):.*$", re.MULTILINE | re.IGNORECASE)

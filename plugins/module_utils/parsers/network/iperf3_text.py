@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .amounts import NUMBER, scaled
-from .base import Metric, ParseError, cut_off, several_runs
+from ..amounts import NUMBER, scaled
+from ..base import Metric, ParseError, cut_off, several_runs
 
 _ROW = re.compile(
     rf"\[ *(?:\d+|SUM)\](?:\[(?P<role>[TR]X-[CS])\])? +{NUMBER}-{NUMBER} +sec +"

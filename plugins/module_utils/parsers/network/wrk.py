@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from itertools import pairwise
 
-from . import series
-from .base import Metric, ParseError, cut_off
+from .. import series
+from ..base import Metric, ParseError, cut_off
 
 _NUMBER = r"(\d{1,18}(?:\.\d{1,9})?)"
 _TIME = rf"{_NUMBER}(us|ms|s|m|h)\b"

@@ -9,8 +9,8 @@ import struct
 from functools import cache
 from pathlib import Path
 
-from . import machine
-from .shell import output
+from ..system import machine
+from ..system.shell import output
 
 AMD, INTEL = "AuthenticAMD", "GenuineIntel"
 FEATURES, SEV_LEAF = 0x7, 0x8000001F

@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from .amounts import MIB, rate, size_name
-from .base import Metric, ParseError, last_line, several_runs
+from ..amounts import MIB, rate, size_name
+from ..base import Metric, ParseError, last_line, several_runs
 
 _TESTS = {"Set Library": "memset", "Copy Library": "memcpy", "Read": "read", "Write": "write", "RMW": "rmw"}
 _TITLE = re.compile(rf"\b({'|'.join(_TESTS)}) Cache Test")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import machine, registers
-from .facts import MemoryEncryption
+from ..system import machine
+from ..system.facts import MemoryEncryption
+from . import registers
 from .registers import AMD, INTEL, bits
 
 CAPACITY = "/sys/fs/cgroup/misc.capacity"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from xml.etree import ElementTree
 
-from .amounts import MB, MIB, once_each, rate
-from .base import Metric, ParseError, last_line, several_runs, slug
+from ..amounts import MB, MIB, once_each, rate
+from ..base import Metric, ParseError, last_line, several_runs, slug
 
 _NOISE = re.compile(r"\b(?:type|test|benchmark|array size):")
 _BANDWIDTHS = ("MB/s", "MiB/s")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .base import Metric, ParseError, last_line, several_runs, slug
+from .. import series
+from ..base import Metric, ParseError, last_line, several_runs, slug
 
 Test = tuple[str, float, dict[str, float]]  # its name, its rate, and latencies in milliseconds
 

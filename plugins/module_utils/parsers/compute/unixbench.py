@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .amounts import NUMBER
-from .base import Metric, ParseError, cut_off, last_line, slug
+from .. import series
+from ..amounts import NUMBER
+from ..base import Metric, ParseError, cut_off, last_line, slug
 
 _HEADING = r"running (\d{1,6}) parallel cop(?:y|ies) of tests"
 _RESULT = re.compile(rf"^[ \t]*(\S.{{0,60}}?) +({NUMBER}) (\w+) +\({NUMBER} s, \d+ samples\)", re.MULTILINE)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from . import series
-from .base import Metric, ParseError, cut_off, slug
-from .documents import JsonObject, objects
+from .. import series
+from ..base import Metric, ParseError, cut_off, slug
+from ..documents import JsonObject, objects
 
 Rows = dict[str, dict[str, float]]  # by row, such as Gets, then by heading
 

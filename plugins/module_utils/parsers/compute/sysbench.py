@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from . import series
-from .amounts import NUMBER, once_each
-from .base import Metric, ParseError, last_line
+from .. import series
+from ..amounts import NUMBER, once_each
+from ..base import Metric, ParseError, last_line
 
 _TIME = re.compile(rf"(?:total time|time elapsed): +({NUMBER})s")
 _EVENTS = re.compile(r"total number of events: +(\d{1,20})\s")

@@ -1,0 +1,1 @@
+"""The tools that measure the CPU and the system."""

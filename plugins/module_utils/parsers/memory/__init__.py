@@ -1,0 +1,1 @@
+"""The tools that measure memory's bandwidth and latency."""

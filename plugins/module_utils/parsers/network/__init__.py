@@ -1,0 +1,1 @@
+"""The load tools of the network and server benchmarks."""
