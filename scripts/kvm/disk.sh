@@ -8,7 +8,7 @@ umask 022
 KVM=$STATE/kvm
 TREE=$KVM/tree
 PACKAGES=(linux-image-amd64 initramfs-tools grub-pc-bin grub2-common udev kmod zstd fdisk e2fsprogs ethtool
-  linux-perf bpftrace mdadm libvirt-daemon-driver-storage/trixie-backports)
+  linux-perf bpftrace mdadm iptables libvirt-daemon-driver-storage/trixie-backports)
 
 # In the network of tdx1, which has the way out to the apt mirror.
 in_tree() {

@@ -18,6 +18,14 @@ GUESTS = {
 CHECKSUMS = """cd /var/lib/cvmlab/stacks; for dir in $(grep -o '/var/lib[^"]*stacks/[^"]*' patched.json); do
   find "$dir" -type f -exec sha256sum {} +; done | sort"""
 
+OWN_MODULE = """set -e; mkdir /tmp/own; cd /tmp/own; echo 'obj-m := own.o' >Makefile
+cat >own.c <<'END'
+#include <linux/module.h>
+MODULE_LICENSE("GPL");
+MODULE_DESCRIPTION("Does nothing");
+END
+make -s -C /lib/modules/$(uname -r)/build M=$PWD CC=gcc-13 modules >&2; insmod own.ko; cat /sys/module/own/initstate"""
+
 
 def build(lab, tmp_path, vendor='"Lab 1"', **patch):
     settings = stacking.patched(stacking.vendor_patch(tmp_path, vendor, **patch))
@@ -122,3 +130,6 @@ def test_a_host_kernel_with_tdx_boots_once_and_then_stays(tmp_path):
         assert {"CONFIG_INTEL_TDX_HOST=y", "CONFIG_KVM_INTEL_TDX=y"} <= set(symbols)
         assert {"nohibernate", "kvm_intel.tdx=1"} <= set(on_kvm("cat /proc/cmdline").split())
         assert release in on_kvm("grep 'set default=' /boot/grub/grub.cfg")
+        assert "(gcc-13 " in on_kvm("cat /proc/version")
+        on_kvm("apt-get install -y -qq --no-install-recommends make libelf-dev </dev/null", limit=1200)
+        assert on_kvm(OWN_MODULE, limit=900) == "live"

@@ -1,9 +1,11 @@
 """OCI images made from this machine's static BusyBox, and a registry on loopback that serves them."""
 
+import base64
 import gzip
 import hashlib
 import io
 import json
+import ssl
 import tarfile
 import threading
 from contextlib import contextmanager
@@ -75,9 +77,12 @@ def make(folder, architecture="amd64", **config):
 
 
 @contextmanager
-def registry(folder):
-    """The pulling half of the distribution API. Yields the layout's reference, and the paths that were asked for."""
-    asked = []
+def registry(folder, certificate=None, login=""):
+    """The pulling half of the distribution API. Yields the layout's reference, and the paths that were asked for.
+
+    With a certificate and its key in one file it speaks TLS, at an address where the lab insists on that.
+    """
+    asked, address = [], "127.0.0.2" if certificate else "127.0.0.1"
 
     class Handler(BaseHTTPRequestHandler):
         def handle(self):
@@ -86,6 +91,11 @@ def registry(folder):
 
         def do_GET(self):
             asked.append(self.path)
+            if login and self.headers["Authorization"] != f"Basic {base64.b64encode(login.encode()).decode()}":
+                self.send_response(401)
+                self.send_header("WWW-Authenticate", 'Basic realm="test"')
+                self.end_headers()
+                return
             name = self.path.rpartition("/")[2]
             if name == "v1":
                 name = json.loads((folder / "index.json").read_text())["manifests"][0]["digest"]
@@ -100,9 +110,13 @@ def registry(folder):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer((address, 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
-            yield f"127.0.0.1:{server.server_port}/team/app:v1", asked
+            yield f"{address}:{server.server_port}/team/app:v1", asked
         finally:
             server.shutdown()

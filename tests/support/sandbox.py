@@ -71,10 +71,11 @@ class Lab:
         self.results, self.checkout, self.env = results, checkout, env
 
     def start(self, playbook, limit="tdx", *words, **settings):
-        """Keywords are settings without their prefix."""
+        """The playbook is one of the lab's by name, or a path. Keywords are settings without their prefix."""
+        file = playbook if isinstance(playbook, Path) else f"playbooks/{playbook}.yml"
         given = {"profile": "smoke", "results": str(self.results), **settings}
         extra = json.dumps({f"lab_{key}": value for key, value in given.items()})
-        argv = ["ansible-playbook", "-i", self.inventory, f"playbooks/{playbook}.yml", "-l", limit, "-e", extra]
+        argv = ["ansible-playbook", "-i", self.inventory, file, "-l", limit, "-e", extra]
         return Playbook([*argv, *words], self.results, self.checkout, self.env)
 
     def play(self, playbook, limit="tdx", *words, **settings):

@@ -8,6 +8,7 @@ FILES = ROOT / "tests/stack/files"
 # With one configuration, the host's kernel is the guest's objects linked again.
 KERNEL = {
     "source": {"debian": "linux", "suite": "trixie-backports"},
+    "compiler": "gcc-13",  # Debian 13's own is 14
     "base": "tinyconfig",
     "config": ["guest", str(FILES / "kernel.config"), "guest-coco", "host-tdx"],
     "patches": ["kernel-boot-marks", "kernel-direct-exits"],

@@ -162,6 +162,23 @@ def test_a_tag_is_pinned_for_the_run_and_followed_by_the_next(given, tmp_path):
             container(given(text.replace(":v1", ":v2")))
 
 
+def test_a_registry_elsewhere_needs_a_trusted_certificate_and_takes_the_users_login(given, tmp_path, monkeypatch):
+    digest, certificate = oci.make(tmp_path / "layout"), tmp_path / "registry.pem"
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.2 -keyout -"
+    certificate.write_bytes(subprocess.check_output(make.split()))
+    monkeypatch.setenv("REGISTRY_AUTH_FILE", str(tmp_path / "logins.json"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.2")
+    with oci.registry(tmp_path / "layout", certificate, "reader:plum") as (reference, _):
+        text = f"container: {reference}"
+        with pytest.raises(Refusal, match="certificate"):
+            container(given(text))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with pytest.raises(Refusal, match="skopeo login"):
+            container(given(text))
+        subprocess.run(["skopeo", "login", "-u", "reader", "-p", "plum", reference.partition("/")[0]], check=True)
+        assert container(given(text)).digest == digest
+
+
 def test_without_skopeo_the_package_is_named(given, tmp_path, monkeypatch):
     oci.make(tmp_path / "layout")
     monkeypatch.setenv("PATH", str(tmp_path))

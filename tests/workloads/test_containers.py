@@ -74,3 +74,24 @@ def test_commands_run_inside_an_archive_and_share_what_lasts(lab, tmp_path):
         assert log.count("response:200") == 1
         assert (trial / "g1.once.log").exists() == began
     assert leftovers("tdx1") == ""
+
+
+def test_each_tenant_has_its_container_its_key_and_gigabytes_of_data(lab, tmp_path):
+    (mine := tmp_path / "mine").mkdir()
+    shutil.copy(Path(__file__).with_name("benchmarks") / "large.yml", mine)
+    oci.make(mine / "app")
+    # Past 4 GiB, where a size no longer fits 32 bits.
+    with (mine / "large.bin").open("wb") as file:
+        file.seek(2**32)
+        file.write(b"4242\n")
+
+    run = lab.play("tenants", benchmark_dirs=str(mine), benchmarks="large", variants="vm", tenants=2, retries=0)
+
+    assert run.status == 0
+    assert {row["guest"]: row["value"] for row in run.samples if row["metric"] == "last"} == {
+        "g1": "4242",
+        "g2": "4242",
+    }
+    certificates = {path.read_text() for path in run.folder.glob("raw/tdx1/trials/*/fetched/*/served.crt")}
+    assert len(certificates) == 2
+    assert leftovers("tdx1") == ""
