@@ -32,7 +32,7 @@ class ActionModule(LabAction):
         return {"changed": True, **dump(self.steps.prepare(self.argument(Boot, "boot")))}
 
     def step_prove(self) -> JsonObject:
-        self.steps.prove()
+        self.steps.start_and_prove(self.argument(str, "key"))
         campaign, trials = self.steps.campaign, self.argument(list[Trial], "trials")
         peer = campaign.setup.peer
         return {"steps": as_json(schedule.steps(campaign.common, trials, peer.host if peer else ""))}

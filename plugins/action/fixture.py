@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..module_utils.guests.spec import GuestSpec
-from ..module_utils.system.records import JsonObject, dump
+from ..module_utils.system.records import JsonObject
 from ..plugin_utils.running.action_base import LabAction
 from ..plugin_utils.running.boots import BootSteps
 from ..plugin_utils.running.campaign import Campaign
@@ -11,7 +11,6 @@ from ..plugin_utils.running.campaign import Campaign
 
 class ActionModule(LabAction):
     def step_ready(self) -> JsonObject:
-        """Returns the guests that are left for libvirt to start."""
         guests = self.argument(list[GuestSpec], "guests")
         BootSteps(self, Campaign(self.argument(str, "run"), self.host)).ready_fixtures(guests)
-        return {"changed": True, "domains": [dump(guest) for guest in guests if not guest.native]}
+        return {"changed": True}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ..module_utils.system.records import JsonObject, as_json, dump
+from ..module_utils.system.records import JsonObject, as_json
 from ..plugin_utils.model.plan import Boot
 from ..plugin_utils.running.action_base import LabAction
 from ..plugin_utils.running.campaign import Campaign
@@ -28,8 +28,9 @@ class ActionModule(LabAction):
     def step_hold(self) -> None:
         self.steps.hold_host()
 
-    def step_prepare(self) -> JsonObject:
-        return {"changed": True, **dump(self.steps.prepare_peer())}
+    def step_start(self) -> JsonObject:
+        self.steps.start_peer()
+        return {"changed": True}
 
     def step_prove(self) -> None:
         self.steps.prove_peer()

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import jinja2
+from ..module_utils.guests.spec import GuestSpec
+from ..module_utils.system.records import load
+from ..plugin_utils.guests.domain import render
+from ..plugin_utils.running.action_base import plain
 
 
 def domain(guest: Mapping[str, object], root: str, image: str, key: str) -> str:
-    """Ansible's own templating passes over `autoescape`, which would let a user's path or argument become markup."""
-    loader = jinja2.FileSystemLoader(Path(root, "templates"))
-    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    return templates.get_template("domain.xml.j2").render(guest=guest, image=image, key=key)
+    return render(load(GuestSpec, plain(guest)), Path(root), image, key)
 
 
 class FilterModule:

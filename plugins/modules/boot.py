@@ -11,6 +11,7 @@ options:
   attempt: {description: "The round and the attempt at it.", type: list}
   last: {description: "Whether this is the host's last turn at a share of its pool's work.", type: bool}
   boot: {description: "One of the boots that C(list) returned.", type: dict}
+  key: {description: "The public key that C(prepare) returned. C(prove) first launches the guests with it.", type: str}
   trials: {description: "That boot's trials.", type: list}
   error: {description: "Why an earlier task failed.", type: str}
 """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: boot_step
-short_description: Make room for a boot's guests, gather their evidence, or remove them
+short_description: Make room for a boot's guests, start them, gather their evidence, or remove them
 description: Called by the action cvm.lab.boot. A step that fails returns C(problem), with the logs.
 author: The cvmlab authors
 options:
@@ -15,9 +15,9 @@ options:
       C(lock) only takes the lease, and C(hold) only renews it, each for the margin.
     type: str
     required: true
-    choices: [lock, hold, prepare, prove, end, leave, release]
+    choices: [lock, hold, prepare, start, prove, end, leave, release]
   boot:
-    description: The guests, their image, the lab's home, the limits and the evidence script.
+    description: The guests, their image, the lab's home, the limits, the domains and the evidence script.
     type: dict
     required: true
   lease:
@@ -31,7 +31,7 @@ from contextlib import suppress
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.guests import attached_disk, departure, disk, kernel_log, native, placement, starting
+from ..module_utils.guests import attached_disk, departure, disk, kernel_log, native, placement
 from ..module_utils.guests.guest import Guest, public_key
 from ..module_utils.guests.results import BootResult, Departure, GuestEvidence, StepResult
 from ..module_utils.guests.spec import BootSpec
@@ -68,9 +68,15 @@ def prepare(boot: BootSpec, guests: list[Guest], lease: StepLease) -> Departure:
         lease.on_release(f"{jobs.removal(guest.name)}\n{guest.removal()}")
         guest.prepare(boot.image, 2 * boot.limit)
     # Starting a large guest can take minutes, as its memory is allocated first.
-    starting.expect(lease, len(guests))
-    starting.cover(lease, boot.limit)
+    lease.cover(boot.limit)
     return BootResult(key=public_key(boot.home))
+
+
+def start(boot: BootSpec, guests: list[Guest], lease: StepLease) -> Departure:
+    for guest in guests:
+        lease.cover(boot.limit)
+        guest.launch(boot.domains[guest.name], boot.limit)
+    return Departure()
 
 
 def prove(boot: BootSpec, guests: list[Guest], lease: StepLease) -> Departure:
@@ -122,7 +128,7 @@ def release(boot: BootSpec, guests: list[Guest], lease: StepLease) -> Departure:
     return Departure()
 
 
-_STEPS = {step.__name__: step for step in (lock, hold, prepare, prove, end, leave, release)}
+_STEPS = {step.__name__: step for step in (lock, hold, prepare, start, prove, end, leave, release)}
 
 
 def answer(params: JsonObject) -> JsonObject:

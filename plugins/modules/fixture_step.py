@@ -25,7 +25,7 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.guests import disk, starting
+from ..module_utils.guests import disk
 from ..module_utils.guests.guest import public_key
 from ..module_utils.guests.native import Native
 from ..module_utils.guests.results import FixtureResult
@@ -43,7 +43,7 @@ def work(step: str, fixture: FixtureSpec, lease: StepLease) -> FixtureResult:
         return FixtureResult()
     lease.cover(disk.TURN + disk.LIMIT)
     done, total = disk.Target(fixture.guest.disk, fixture.home).fill(fixture.run) if fixture.guest.disk else (0, 0)
-    starting.cover(lease, fixture.limit)
+    lease.cover(fixture.limit)
     return FixtureResult(done=done, total=total)
 
 

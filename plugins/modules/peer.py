@@ -10,7 +10,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [open, first, second, hold, prepare, prove, leave]
+    choices: [open, first, second, hold, start, prove, leave]
   run: {description: "The run's folder.", type: path}
   boot: {description: "One of the boots that M(cvm.lab.boot) listed.", type: dict}
 """

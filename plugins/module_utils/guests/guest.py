@@ -1,4 +1,4 @@
-"""One guest as its host sees it: its files, its QEMU and the way in. libvirt starts it."""
+"""One guest as its host sees it: its files, its QEMU and the way in."""
 
 from __future__ import annotations
 
@@ -72,6 +72,17 @@ class Guest:
         also = timeline.Launch(self.spec.domain, self.dir, STATE).look if self.spec.timed else None
         # Filling a test disk may come first, and take hours. The recorder ends with the folder at the latest.
         console.record(self.dir / "console.log", self.dir / "console.stamped", math.inf, also)
+
+    def launch(self, domain: str, limit: float) -> None:
+        """Through virsh, as two calls of Ansible's libvirt module would add a second to every boot."""
+        (self.dir / "domain.xml").write_text(domain, encoding="utf-8")
+        # A definition that a crash has left would have another UUID.
+        script = f'{VIRSH} undefine "$name" &>/dev/null || :; {VIRSH} define "$file"; {VIRSH} start "$name"'
+        job = Shell.local({"name": self.spec.domain, "file": self.dir / "domain.xml"}).start(script, limit).wait()
+        if job.problem:
+            # Without virsh's own first line, which only says that it failed.
+            said = re.sub(r"\Aerror: Failed to .*\nerror: ", "", job.err).strip()
+            raise Failure(said or f"launching {self.name} {job.problem}; if it is just slow, raise lab_boot_limit")
 
     @property
     def pid(self) -> int:

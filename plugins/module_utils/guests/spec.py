@@ -155,6 +155,7 @@ class BootSpec:
     home: str
     limit: float
     launch_failed: bool = False
+    domains: Omitted[dict[str, str]] = field(default_factory=dict)  # by guest, for the step `start`
     # The scripts of the step `prove`.
     evidence: Omitted[str] = ""
     attach: Omitted[str] = ""

@@ -28,12 +28,8 @@ _TURN = 60
 
 @dataclass(frozen=True)
 class Prepared:
-    """What libvirt needs to start the guests."""
-
     key: str
-    image: str
     guests: list[GuestSpec]
-    limit: int
 
 
 @dataclass(frozen=True)
@@ -118,7 +114,7 @@ class BootSteps:
         if not boot.peer:
             campaign.boot.since = time.time()
         campaign.enter("start")
-        return Prepared(checked(result).key, launch.image, launch.setup.guests, int(launch.limit) + 1)
+        return Prepared(checked(result).key, launch.setup.guests)
 
     def ready_fixtures(self, guests: list[GuestSpec]) -> None:
         """Fill the test disks, and start what libvirt does not."""
@@ -160,10 +156,11 @@ class BootSteps:
             campaign.enter("proof")
             raise StepFailed(proof.problem)
 
-    def prove(self) -> None:
-        campaign = self.campaign
+    def start_and_prove(self, key: str) -> None:
+        campaign, launch = self.campaign, Launch.of(self.action, self.campaign)
+        launch.start(key)
         campaign.enter("boot")
-        own, peers = Launch.of(self.action, campaign).prove(), self._take_of_peer()
+        own, peers = launch.prove(), self._take_of_peer()
         self.store_proof(replace(own, guests=own.guests | peers.guests, files=own.files | peers.files))
         took = time.time() - campaign.boot.since
         campaign.advance()

@@ -1,4 +1,4 @@
-"""A set-up's guests on their host, for an experiment or for work by hand: make room, prove them, see them off."""
+"""A set-up's guests on their host, for an experiment or for work by hand: from making room to seeing them off."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ...module_utils.system.holder import Holder, Terms
 from ...module_utils.system.records import JsonObject, dump, load
 from ..common import wording
 from ..common.files import read_text
-from ..guests import own_image
+from ..guests import domain, own_image
 from ..model.image import OWN
 from ..model.outcomes import BootedGuest
 from ..model.plan import AttestationTerms, Policy, Setup
@@ -83,9 +83,11 @@ class Launch:
     def terms(self, wait: float = 0, dead: str = "") -> Terms:
         return Terms(holder=self.holder, margin=self.policy.lease, wait=wait, dead=dead)
 
-    def call(self, step: str, wait: float = 0, dead: str = "") -> JsonObject:
+    def call(self, step: str, wait: float = 0, dead: str = "", key: str = "") -> JsonObject:
         guests = self.setup.guests
         boot = BootSpec(guests=guests, image=self.image, home=self.home, limit=self.limit, launch_failed=self.failed)
+        if step == "start":
+            boot = replace(boot, domains={one.name: domain.render(one, self.root, self.image, key) for one in guests})
         if step == "prove":
             evidence = read_text(self.root / "files" / ("native" if guests[0].native else "probes") / "evidence.sh")
             boot = replace(boot, evidence=evidence, attach=read_text(self.root / "files/storage/attach.sh"))
@@ -94,6 +96,11 @@ class Launch:
 
     def step(self, step: str) -> BootResult:
         return load(BootResult, self.call(step))
+
+    def start(self, key: str) -> None:
+        """`key` is the host's public one. What is native runs by now."""
+        if not self.setup.guests[0].native:
+            checked(load(BootResult, self.call("start", key=key)))
 
     def prove(self) -> Proof:
         evidence, guests, files = checked(self.step("prove")).guests, {}, {}

@@ -16,7 +16,7 @@ from ...module_utils.system.records import load
 from ..common.values import MIB
 from ..model.plan import PEER, Boot, Peer
 from .action_base import Busy, StepFailed, Unreachable
-from .boots import RECONNECT_EVERY, BootSteps, Prepared
+from .boots import RECONNECT_EVERY, BootSteps
 from .launch import Launch, Proof, checked, until_gone
 
 # A turn at the second host is a quarter of the wait so far, so these last for months.
@@ -109,13 +109,13 @@ class PeerSteps(BootSteps):
         self.campaign.save()
         checked(self._launch(_PHASES * self._launch().limit).step("hold"))
 
-    def prepare_peer(self) -> Prepared:
+    def start_peer(self) -> None:
         campaign, launch = self.campaign, self._launch()
         campaign.boot.at_peer = True
         campaign.enter("start")
         result = launch.step("prepare")
         result = until_gone(result, lambda: launch.step("prepare"), launch.policy.boot_limit, self._show_wait)
-        return Prepared(checked(result).key, launch.image, launch.setup.guests, int(launch.limit) + 1)
+        launch.start(checked(result).key)
 
     def prove_peer(self) -> None:
         """Then keep the peer while the measured guest starts."""

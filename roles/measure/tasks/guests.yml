@@ -11,17 +11,12 @@
     step: ready
     run: "{{ measure_run }}"
     guests: "{{ measure_prepared.guests }}"
-  register: measure_fixture
 
-- name: Launch the guests
-  ansible.builtin.import_tasks: launch.yml
-  vars:
-    measure_domains: "{{ measure_fixture.domains }}"
-
-- name: Wait for the guests and prove them
+- name: Launch the guests and prove them
   cvm.lab.boot:
     step: prove
     run: "{{ measure_run }}"
+    key: "{{ measure_prepared.key }}"
     trials: "{{ measure_boot.trials }}"
   register: measure_proved
 

@@ -26,16 +26,10 @@
     - name: Start the peer's guest
       delegate_to: "{{ measure_boot.peer }}"
       block:
-        - name: Make its disk
+        - name: Make its disk and launch it
           cvm.lab.peer:
-            step: prepare
+            step: start
             run: "{{ measure_run }}"
-          register: measure_prepared
-
-        - name: Launch it
-          ansible.builtin.import_tasks: launch.yml
-          vars:
-            measure_domains: "{{ measure_prepared.guests }}"
 
         - name: Wait for it and prove it
           cvm.lab.peer:
