@@ -14,6 +14,7 @@ from ansible_collections.cvm.lab.plugins.action import boot
 from ansible_collections.cvm.lab.plugins.module_utils.guests import departure, guest, kernel_log, limits
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import BootResult, Departure
 from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import BootSpec
+from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Failure
 from ansible_collections.cvm.lab.plugins.modules import boot_step
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.planning import interactive
@@ -131,6 +132,21 @@ def test_a_paused_or_silent_guest_is_called_so(host, tmp_path):
     assert not one.trouble()
     (tmp_path / "libvirt/cvmlab-unit.xml").write_text("<domstatus state='paused' reason='unknown' pid='1'>")
     assert "it is paused" in one.trouble()
+
+
+@pytest.mark.parametrize(
+    ("start", "told"),
+    [
+        ("printf 'error: Failed to start domain g\\nerror: no such CPU\\n' >&2; exit 1", "^no such CPU$"),
+        ("sleep 9", "launching g1 did not end within 0.3 s; .* raise lab_boot_limit"),
+    ],
+)
+def test_a_launch_that_fails_or_hangs_says_so(tmp_path, monkeypatch, start, told):
+    (virsh := tmp_path / "virsh").write_text(f"case $1 in undefine) exit 1 ;; start) {start} ;; esac")
+    monkeypatch.setattr(guest, "VIRSH", f"bash {virsh}")
+    (spec,) = next(iter(planning.plan(**campaigns.SMALL).setups.values())).guests
+    with pytest.raises(Failure, match=told):
+        guest.Guest(replace(spec, dir=str(tmp_path)), "").launch("<domain/>", 0.3)
 
 
 def test_the_kernels_log_is_cut_to_this_launch(host, tmp_path):

@@ -71,10 +71,10 @@ class Pair(Play):
         try:
             self.lock(wanted)
             self(peer, "hold")
-            self(peer, "prepare", wanted["peer"])
+            self(peer, "start", wanted["peer"])
             self(peer, "prove", wanted["peer"])
             self(boot, "prepare", boot=wanted)
-            for item in self(boot, "prove", trials=wanted["trials"])["steps"]:
+            for item in self(boot, "prove", key="k", trials=wanted["trials"])["steps"]:
                 self.last = self(trial, item["step"], item["machine"], trial=item["trial"])
         except StepFailed as failure:
             error = str(failure)

@@ -11,7 +11,8 @@ import planning
 import pytest
 from ansible_collections.cvm.lab.plugins.action import boot, fixture, guest, report, trial
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import Departure
-from ansible_collections.cvm.lab.plugins.module_utils.system.records import dump
+from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import GuestSpec
+from ansible_collections.cvm.lab.plugins.module_utils.system.records import dump, load
 from ansible_collections.cvm.lab.plugins.plugin_utils.running import boots, launch
 from ansible_collections.cvm.lab.plugins.plugin_utils.running.action_base import StepFailed, Unreachable
 from ansible_collections.cvm.lab.plugins.plugin_utils.running.campaign import Campaign
@@ -30,6 +31,10 @@ def healthy(module, step, inside=PLAIN, **given):
         return {"files": {"g1.out": PING} if drives else {}, "guests": {"g1": seen}, "clock": clock}
     if step == "prove":
         return {"guests": {spec["name"]: evidence(spec, inside) for spec in given["boot"]["guests"]}}
+    if step == "start":
+        specs = load(list[GuestSpec], given["boot"]["guests"])
+        assert given["boot"]["domains"] == {spec.name: planning.domain(spec, "/images/1a", "k") for spec in specs}
+        return {}
     return {"prepare": {"key": "k"}, "end": {"files": {"g1.qemu.log": "log"}}}[step]
 
 
@@ -40,13 +45,13 @@ def booted(folder, answer=healthy, **settings):
     due = play(boot, "list", attempt=[1, 1])["boots"]
     (wanted,) = (one for one in due if len(due) == 1 or one["setup"].startswith("tdx"))
     prepared = play(boot, "prepare", boot=wanted)
-    assert (prepared["key"], prepared["image"], prepared["limit"]) == ("k", "/images/1a", 301)
-    assert play(fixture, "ready", guests=prepared["guests"])["domains"] == prepared["guests"]
+    assert prepared["key"] == "k"
+    play(fixture, "ready", guests=prepared["guests"])
     return play, wanted
 
 
 def measure(play, due):
-    steps = play(boot, "prove", trials=due["trials"])["steps"]
+    steps = play(boot, "prove", key="k", trials=due["trials"])["steps"]
     *_, last = [play(trial, item["step"], trial=item["trial"]) for item in steps]
     play(boot, "end")
     Campaign(play.common["run"], "h1").run.assemble()
@@ -174,7 +179,7 @@ def test_lab_attest_adds_a_claim_to_confidential_boots(monkeypatch, tmp_path_fac
         settings = {"facts": planning.CONFIDENTIAL, "variants": variant, "attest": attest, "attest_certs": certs}
         play, due = booted(folder, answer, **settings)
         try:
-            passed = bool(play(boot, "prove", trials=due["trials"]))
+            passed = bool(play(boot, "prove", key="k", trials=due["trials"]))
         except StepFailed:
             passed = False
         proof = stored(folder, "boots/*/boot.json")["guests"]["g1"]["proof"]
