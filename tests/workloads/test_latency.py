@@ -48,3 +48,15 @@ def test_a_sweep_ends_in_saturation_and_is_drawn(lab, tmp_path):
     (against_load,) = out.glob("*latency-p99-offered*.csv")
     assert {row["series"] for row in rows(against_load)} == set(VARIANTS)
     assert len(list(out.glob("*latency-percentile.pdf"))) == len(RATES)
+
+
+def test_every_server_takes_a_fixed_load_from_the_client(lab):
+    run = lab.play("network", cases="latency/*", params={"latency": {"rate": 100}}, variants="vm", clients="remote")
+
+    assert run.status == 0
+    reached = {
+        row["case"].partition("@")[0]: float(row["value"]) for row in run.samples if row["metric"] == "reached_rate"
+    }
+    servers = ["nginx-http", "nginx-https", "redis-get", "redis-set", "memcached-get", "memcached-set"]
+    assert reached == pytest.approx(dict.fromkeys(servers, 100), rel=0.5)
+    assert {row["client"] for row in run.samples} == {"remote"}
