@@ -13,7 +13,7 @@ from ansible_collections.cvm.lab.plugins.module_utils.trials import trial as ste
 from ansible_collections.cvm.lab.plugins.module_utils.trials.observers.base import Observer
 from ansible_collections.cvm.lab.plugins.module_utils.trials.results import TrialResult
 from ansible_collections.cvm.lab.plugins.module_utils.trials.spec import ProbeScript, TrialSpec, Workload
-from ansible_collections.cvm.lab.plugins.modules import boot_step, fixture_step, trial_step
+from ansible_collections.cvm.lab.plugins.modules import boot_step, trial_step
 
 
 @pytest.fixture
@@ -104,15 +104,11 @@ def test_the_lease_covers_each_tenants_turn_to_its_limit(whole, tmp_path, monkey
     assert min(left) == 0
 
 
-def test_the_lease_covers_the_start_of_all_tenants(tmp_path, monkeypatch):
-    lease, covered = host_specs.lease("a", tmp_path / "lease"), []
-    monkeypatch.setattr(lease, "cover", covered.append)
-    monkeypatch.setattr(lease, "on_release", lambda command: None)
-    monkeypatch.setattr(boot_step, "public_key", lambda home: "key")
-    monkeypatch.setattr(boot_step.departure, "clear", lambda lease: None)
-    guest = SimpleNamespace(name="g", spec=host_specs.guest(memory=1), removal=str, prepare=lambda *_: None)
+def test_the_lease_covers_the_start_of_each_tenant(tmp_path, monkeypatch):
+    lease, events = host_specs.lease("a", tmp_path / "lease"), []
+    monkeypatch.setattr(lease, "cover", events.append)
+    names = [f"g{number}" for number in range(1, 9)]
+    guests = [SimpleNamespace(name=name, launch=lambda *given: events.append(given)) for name in names]
 
-    boot_step.prepare(SimpleNamespace(limit=300, image="", home=""), [guest] * 8, lease)
-    assert covered[-1] == 2400
-    fixture_step.work("disk", SimpleNamespace(limit=300, guest=guest.spec), lease)
-    assert covered[-1] == 2400
+    boot_step.start(SimpleNamespace(limit=300, domains={name: f"<{name}/>" for name in names}), guests, lease)
+    assert events == [event for name in names for event in (300, (f"<{name}/>", 300))]
