@@ -20,7 +20,7 @@ Host *
 END
 }
 
-# start_kvm_host bare|provisioned: it ends with this shell at the latest.
+# start_kvm_host bare|provisioned|two-sockets: it ends with this shell at the latest.
 start_kvm_host() {
   local deadline=$((SECONDS + 400))
   write_kvm_ssh_config

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# machine.sh start OWNER bare|provisioned | stop | save | reset, as root: the emulated host's power and its saved state.
+# machine.sh start OWNER FROM | stop | save | reset, as root: the emulated host's power and its saved state.
 source scripts/common.sh
 source scripts/sandbox/leftovers.sh
 source scripts/sandbox/services.sh

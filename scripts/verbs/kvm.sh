@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# kvm [--bare] COMMAND...: the emulated KVM host runs for as long as the command does, and then forgets every change.
+# kvm [--bare | --two-sockets] COMMAND...: the emulated KVM host runs as long as the command, then forgets every change.
 source scripts/common.sh
 source scripts/venv.sh
 source scripts/kvm/control.sh
 
 from=provisioned
-if [[ ${1:-} == --bare ]]; then
-  from=bare
+if [[ ${1:-} == --bare || ${1:-} == --two-sockets ]]; then
+  from=${1#--}
   shift
 fi
 (($#)) || die "give a command to run while the emulated host is up, as in: ./lab kvm bash"

@@ -25,6 +25,9 @@ MODULE_LICENSE("GPL");
 MODULE_DESCRIPTION("Does nothing");
 END
 make -s -C /lib/modules/$(uname -r)/build M=$PWD CC=gcc-13 modules >&2; insmod own.ko; cat /sys/module/own/initstate"""
+THROUGH_DKMS = """set -e; rmmod own; mkdir /usr/src/own-1; cd /usr/src/own-1; cp /tmp/own/{Makefile,own.c} .
+printf '%s\n' PACKAGE_NAME=own PACKAGE_VERSION=1 BUILT_MODULE_NAME=own DEST_MODULE_LOCATION=/extra >dkms.conf
+dkms install own/1 >&2; modprobe own; cat /sys/module/own/initstate"""
 
 
 def build(lab, tmp_path, vendor='"Lab 1"', **patch):
@@ -131,5 +134,6 @@ def test_a_host_kernel_with_tdx_boots_once_and_then_stays(tmp_path):
         assert {"nohibernate", "kvm_intel.tdx=1"} <= set(on_kvm("cat /proc/cmdline").split())
         assert release in on_kvm("grep 'set default=' /boot/grub/grub.cfg")
         assert "(gcc-13 " in on_kvm("cat /proc/version")
-        on_kvm("apt-get install -y -qq --no-install-recommends make libelf-dev </dev/null", limit=1200)
+        on_kvm("apt-get install -y -qq --no-install-recommends make libelf-dev dkms </dev/null", limit=1800)
         assert on_kvm(OWN_MODULE, limit=900) == "live"
+        assert on_kvm(THROUGH_DKMS, limit=900) == "live"

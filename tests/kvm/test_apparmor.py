@@ -1,0 +1,47 @@
+"""Guests confined by libvirt's AppArmor profiles, as on a stock Debian or Ubuntu server."""
+
+import json
+
+import pytest
+from kvm import on_kvm
+
+CONFINE = """set -e; apt-get install -y -qq --no-install-recommends apparmor </dev/null >&2
+systemctl restart apparmor; systemctl restart libvirtd
+virsh -c qemu:///system capabilities | grep -c '<model>apparmor</model>'"""
+# The distribution's QEMU takes the place of a built one, and /dev/null that of the firmware's device.
+PLANT = """set -e; mknod /dev/sev c 1 3; mknod /dev/other c 1 3
+for dir in qemu-0 other; do install -D /usr/bin/qemu-system-x86_64 -t /var/lib/cvmlab/stacks/$dir/bin; done"""
+DENIED = "dmesg | grep 'apparmor=\"DENIED\"'; :"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def confined(kvm_host):
+    assert on_kvm(CONFINE, limit=900) == "1"
+
+
+def succeeds(command):
+    return on_kvm(f"{command} &>/dev/null && echo yes || echo no") == "yes"
+
+
+def test_confined_guests_are_timed_and_use_their_link_and_disk(lab):
+    chosen = {"benchmarks": "boot,ping,fio", "cases": "boot/default,ping/64,fio/lat-randread"}
+    lab.build_images(**chosen)
+    run = lab.play("all", variants="vm", retries=0, telemetry="none", **chosen)
+
+    assert run.status == 0, on_kvm(DENIED)
+    assert {row["benchmark"] for row in run.samples} == {"boot", "ping", "fio"}
+    boots = [json.loads(path.read_text()) for path in run.folder.glob("raw/**/boot.json")]
+    assert int(on_kvm("dmesg | grep -c 'profile_load.*name=\"libvirt-'")) >= len(boots) > 0
+
+
+def test_the_labs_rules_let_through_the_device_and_a_stacks_qemu_and_nothing_else(lab):
+    lab.build_images(benchmarks="ping")
+    assert lab.play("guest", guest="kept", variants="vm").status == 0
+    on_kvm(PLANT)
+    as_guest = "aa-exec -p libvirt-$(virsh -c qemu:///system domuuid cvmlab-kept-kept) --"
+    qemu = "/var/lib/cvmlab/stacks/{}/bin/qemu-system-x86_64".format
+
+    assert [succeeds(f"{as_guest} dd if=/dev/{name} count=0") for name in ("sev", "other")] == [True, False]
+    assert [succeeds(f"{as_guest} {qemu(name)} --version") for name in ("qemu-0", "other")] == [True, False]
+    probe = "virsh -c qemu:///system domcapabilities --emulatorbin"
+    assert [succeeds(f"{probe} {qemu(name)}") for name in ("qemu-0", "other")] == [True, False]
