@@ -36,6 +36,6 @@ def test_the_timer_ends_a_boot_that_cannot_be_reached(lab):
 
 def test_the_watchdog_ends_a_boot_that_hangs(lab):
     on_kvm(FREEZER)
-    shown = falls_back(lab, [UNREACHABLE, "systemd.wants=freezer.service"], confirm_limit="1h")
+    shown = falls_back(lab, [UNREACHABLE, "systemd.wants=freezer.service"], confirm_limit="14m")
 
     assert "reboot: Restarting system" not in shown.split("Freezing execution")[1]

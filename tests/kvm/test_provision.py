@@ -33,7 +33,7 @@ def start(kvm_host):
     on_kvm(
         f"""umount /var/lib/cvmlab/images; systemctl stop 'cvmlab-*'
         find /etc /usr/local /run /var/lib -maxdepth 4 -name '*cvmlab*' -prune -exec rm -r {{}} +
-        rm -f /etc/apparmor.d/local/abstractions/libvirt-qemu
+        rm -f /etc/apparmor.d/local/{{abstractions/libvirt-qemu,usr.sbin.libvirtd}}
         {BROKEN_KERNEL}
         update-grub""",
         limit=900,
