@@ -11,22 +11,31 @@ virsh -c qemu:///system capabilities | grep -c '<model>apparmor</model>'"""
 # The distribution's QEMU takes the place of a built one, and /dev/null that of the firmware's device.
 PLANT = """set -e; mknod /dev/sev c 1 3; mknod /dev/other c 1 3
 for dir in qemu-0 other; do install -D /usr/bin/qemu-system-x86_64 -t /var/lib/cvmlab/stacks/$dir/bin; done"""
+FIRMWARE = "/srv/bios.bin"
 DENIED = "dmesg | grep 'apparmor=\"DENIED\"'; :"
 
 
 @pytest.fixture(scope="module", autouse=True)
 def confined(kvm_host):
     assert on_kvm(CONFINE, limit=900) == "1"
+    on_kvm(f"cp /usr/share/seabios/bios-256k.bin {FIRMWARE}")
 
 
 def succeeds(command):
     return on_kvm(f"{command} &>/dev/null && echo yes || echo no") == "yes"
 
 
+def test_firmware_in_a_system_folder_is_named_as_the_cause(lab):
+    lab.build_images(benchmarks="ping")
+    (failure,) = lab.play("network", variants="vm", cases="ping/64", retries=0).failures
+
+    assert "Copy the firmware or kernel to /opt or /srv" in failure["cause"]
+
+
 def test_confined_guests_are_timed_and_use_their_link_and_disk(lab):
     chosen = {"benchmarks": "boot,ping,fio", "cases": "boot/default,ping/64,fio/lat-randread"}
     lab.build_images(**chosen)
-    run = lab.play("all", variants="vm", retries=0, telemetry="none", **chosen)
+    run = lab.play("all", variants="vm", retries=0, telemetry="none", firmware=FIRMWARE, **chosen)
 
     assert run.status == 0, on_kvm(DENIED)
     assert {row["benchmark"] for row in run.samples} == {"boot", "ping", "fio"}
@@ -36,7 +45,7 @@ def test_confined_guests_are_timed_and_use_their_link_and_disk(lab):
 
 def test_the_labs_rules_let_through_the_device_and_a_stacks_qemu_and_nothing_else(lab):
     lab.build_images(benchmarks="ping")
-    assert lab.play("guest", guest="kept", variants="vm").status == 0
+    assert lab.play("guest", guest="kept", variants="vm", firmware=FIRMWARE).status == 0
     on_kvm(PLANT)
     as_guest = "aa-exec -p libvirt-$(virsh -c qemu:///system domuuid cvmlab-kept-kept) --"
     qemu = "/var/lib/cvmlab/stacks/{}/bin/qemu-system-x86_64".format

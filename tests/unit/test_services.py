@@ -9,7 +9,7 @@ import host_specs
 import pytest
 from ansible_collections.cvm.lab.plugins.module_utils.guests import native
 from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Shell
-from ansible_collections.cvm.lab.plugins.module_utils.trials import fetching, service
+from ansible_collections.cvm.lab.plugins.module_utils.trials import certificates, fetching, service
 from ansible_collections.cvm.lab.plugins.module_utils.trials import trial as steps
 from ansible_collections.cvm.lab.plugins.module_utils.trials.spec import TrialSpec, Workload
 from ansible_collections.cvm.lab.plugins.modules import trial_step
@@ -120,3 +120,10 @@ def test_a_fetched_file_stays_in_its_trials_folder(tmp_path):
     Run(tmp_path).put("h", "trials", "t", {"fetched/g1/./../../../up": b"\xff", "fetched/g1//var/log": b""})
     kept = {str(path.relative_to(tmp_path / "raw/h/trials/t")) for path in tmp_path.rglob("*") if path.is_file()}
     assert kept == {"fetched/g1/up", "fetched/g1/var/log"}
+
+
+def test_tls_in_a_guest_without_openssl_says_what_to_add(tmp_path):
+    job = Shell.local({"LAB_CERT": tmp_path / "server.crt"}).start(f"PATH={tmp_path}\n{certificates.MAKE}", 10).wait()
+
+    assert job.problem
+    assert "Add it to the benchmark's packages" in job.err

@@ -42,6 +42,11 @@ def recipe(arguments):
     return make_recipe(planning.request(**arguments).images["mine"], [], [], planning.ROOT / "files/guest").hash
 
 
+@pytest.mark.parametrize(("text", "packages"), [("", []), ("cases: {a: {}, b: {tls: true}}", ["openssl"])])
+def test_a_containers_guest_can_make_its_certificate(given, text, packages):
+    assert given(f"container: ./app\n{text}")["known"]["mine"].packages == packages
+
+
 def test_cases_share_a_boot_only_if_they_agree_in_what_lasts(given):
     text = """once: load "$rows"
 params: {rows: 1, mix: a}

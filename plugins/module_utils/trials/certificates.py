@@ -7,6 +7,7 @@ IN_GUEST = {"LAB_CA": AUTHORITY, "LAB_CERT": f"{FOLDER}/server.crt", "LAB_KEY": 
 # The CA's key is gone once it has signed. The certificates hold from long ago, as a client's clock may lag the guest's.
 MAKE = f"""
 [[ -s $LAB_CERT ]] || (
+  hash openssl 2>/dev/null || {{ echo "tls needs openssl in the guest. Add it to the benchmark's packages."; exit 1; }}
   mkdir -p {FOLDER}; cd {FOLDER}
   new() {{
     openssl req -x509 -quiet -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -not_before 20000101000000Z \\

@@ -137,6 +137,9 @@ def _benchmark(path: Path, given: Mapping[str, object]) -> Benchmark:
         where = f"cases.{values.name('cases', case)}"
         cases[case] = case_keys.read(f"{where}.", values.mapping(where, own, case_keys.KEYS))
         case_keys.check(f"{where}: " if "cases" in given else "", common | cases[case], runs_on)
+    # The certificate is made outside the container, where its author installs nothing.
+    if common.container and any((common | case).tls for case in cases.values()):
+        packages = [*packages, "openssl"]
     profiles = values.mapping("profiles", given.get("profiles"), PROFILES)
     if re.search("[/:]", str(given.get("image", ""))):
         raise Refusal("'image' is the name of a guest image that benchmarks share. An OCI image goes into 'container'.")
