@@ -43,9 +43,11 @@ def test_confined_guests_are_timed_and_use_their_link_and_disk(lab):
     assert int(on_kvm("dmesg | grep -c 'profile_load.*name=\"libvirt-'")) >= len(boots) > 0
 
 
-def test_the_labs_rules_let_through_the_device_and_a_stacks_qemu_and_nothing_else(lab):
+def test_the_labs_rules_let_through_huge_pages_the_device_and_a_stacks_qemu(lab):
     lab.build_images(benchmarks="ping")
-    assert lab.play("guest", guest="kept", variants="vm", firmware=FIRMWARE).status == 0
+    chosen = {"variants": "vm", "sizes": "1x512M", "variant_settings": {"memory_backing": "hugetlb-2M"}}
+    assert lab.play("provision", hugepages={"2M": 256}).status == 0
+    assert lab.play("guest", guest="kept", firmware=FIRMWARE, **chosen).status == 0, on_kvm(DENIED)
     on_kvm(PLANT)
     as_guest = "aa-exec -p libvirt-$(virsh -c qemu:///system domuuid cvmlab-kept-kept) --"
     qemu = "/var/lib/cvmlab/stacks/{}/bin/qemu-system-x86_64".format

@@ -5,7 +5,7 @@
     files:
       # Every release's profile includes this file, and each guest's profile is compiled when it starts.
       - path: /etc/apparmor.d/local/abstractions/libvirt-qemu
-        text: "{{ hypervisor_apparmor[lab_technology] ~ hypervisor_apparmor_stacks.guest }}"
+        text: "{{ hypervisor_apparmor[lab_technology] ~ hypervisor_apparmor_hugetlb ~ hypervisor_apparmor_stacks.guest }}"
         shared: true
       - path: /etc/apparmor.d/local/usr.sbin.libvirtd
         text: "{{ hypervisor_apparmor_stacks.daemon }}"

@@ -15,6 +15,8 @@ hypervisor_origin: "{{ hypervisor_backports or host_settings_desired.source.list
 
 # libvirt 11.3 has no rule for /dev/sev, and no release has one for the quote service.
 hypervisor_apparmor: {snp: "/dev/sev rw,\n", tdx: "/{,var/}run/tdx-qgs/qgs.socket rw,\n"}
+# To AppArmor a memfd of huge pages is a file "/" of QEMU's own. `owner` keeps the real one out of it.
+hypervisor_apparmor_hugetlb: "owner / rw,\n"
 # The profiles know only the distribution's QEMU.
 hypervisor_apparmor_stacks:
   daemon: |
