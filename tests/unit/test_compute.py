@@ -83,3 +83,9 @@ def test_a_tree_counts_only_if_its_build_succeeds_and_leaves_the_product(tmp_pat
     assert (done.returncode == 0) == valid
     if valid:
         assert [metric.name for metric, _ in figures.measured(case, done.stdout)] == ["time"]
+
+
+def test_berts_wheels_are_pinned_with_a_numpy_that_tensorflow_can_import():
+    lines = (planning.ROOT / "files/programs/bert/requirements.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    assert (pins["tensorflow-cpu"], pins["numpy"].rpartition(".")[0]) == ("2.20.0", "2.5")
