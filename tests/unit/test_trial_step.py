@@ -47,6 +47,13 @@ def test_a_trial_brings_its_output_its_probes_and_two_readings(whole):
     assert load(TrialResult, json.loads(json.dumps(dump(result)))) == result
 
 
+@pytest.mark.parametrize("script", ["setup", "warm"])
+def test_a_failed_script_leaves_its_whole_output(whole, script):
+    trial, result = whole(run="true", **{script: "seq 10 >&2; false"})
+    assert result.problem.endswith("status 1: 8\n9\n10")
+    assert trial.files["g1.failed.err"].split() == [str(number) for number in range(1, 11)]
+
+
 def test_a_load_generator_is_metered(whole):
     trial, _ = whole(client="local", run='echo "$LAB_ADDRESS"')
     assert trial.files["g1.out"] == "127.0.0.1\n"
