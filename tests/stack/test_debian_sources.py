@@ -24,10 +24,11 @@ cat >own.c <<'END'
 MODULE_LICENSE("GPL");
 MODULE_DESCRIPTION("Does nothing");
 END
-make -s -C /lib/modules/$(uname -r)/build M=$PWD CC=gcc-13 modules >&2; insmod own.ko; cat /sys/module/own/initstate"""
+make -s -C /lib/modules/$(uname -r)/build M=$PWD modules >&2; insmod own.ko; cat /sys/module/own/initstate"""
 THROUGH_DKMS = """set -e; rmmod own; mkdir /usr/src/own-1; cd /usr/src/own-1; cp /tmp/own/{Makefile,own.c} .
 printf '%s\n' PACKAGE_NAME=own PACKAGE_VERSION=1 BUILT_MODULE_NAME=own DEST_MODULE_LOCATION=/extra >dkms.conf
-dkms install own/1 >&2; modprobe own; cat /sys/module/own/initstate"""
+dkms install own/1 >&2 || cat /var/lib/dkms/own/1/build/make.log >&2
+modprobe own; cat /sys/module/own/initstate"""
 
 
 def build(lab, tmp_path, vendor='"Lab 1"', **patch):

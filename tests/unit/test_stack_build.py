@@ -158,8 +158,12 @@ olddefconfig:
 bindeb-pkg:
 \tmkdir -p $(O)/include/config; echo 7$(LOCALVERSION) >$(O)/include/config/kernel.release
 \techo $(CC) $(HOSTCC) >../linux-image-7$(LOCALVERSION)_1_amd64.deb
-\tcase "$$DEB_BUILD_PROFILES" in *nokernelheaders*) ;; *) touch ../linux-headers-7$(LOCALVERSION)_1_amd64.deb; esac
+\tcase "$$DEB_BUILD_PROFILES" in *nokernelheaders*) ;; *) dpkg -b deb ../linux-headers-7$(LOCALVERSION)_1_a.deb; esac
 """
+HEADERS = {
+    "DEBIAN/control": "Package: headers\nVersion: 1\nArchitecture: all\n",
+    "usr/src/7/Makefile": "HOSTCC\t= gcc\nCC\t\t= $(CROSS_COMPILE)gcc\nall:\n\t@echo $(CC) $(HOSTCC)\n",
+}
 
 
 @pytest.mark.parametrize(("headers", "modules", "kept"), [(True, "y", True), (False, "y", False), (True, "n", False)])
@@ -167,7 +171,13 @@ def test_headers_are_kept_of_a_host_kernel_that_takes_modules(space, headers, mo
     for folder in (space.tree, space.objects, space.product):
         folder.mkdir()
     (space.tree / "Makefile").write_text(PACKING)
+    for name, text in HEADERS.items():
+        (space.tree / "deb" / name).parent.mkdir(0o755, parents=True)
+        (space.tree / "deb" / name).write_text(text)
     given = {"source": Source(), "patches": [], "packages": [], "base": f"CONFIG_MODULES={modules}\n", "config": {}}
     kernel.build(HostKernel(**given, compiler="gcc-13", headers=headers), space)
     assert (space.product / "linux-headers.deb").exists() == kept
     assert (space.product / "linux-image.deb").read_text() == "gcc-13 gcc-13\n"
+    if kept:
+        space.run("Unpacking", "dpkg-deb", "-x", space.product / "linux-headers.deb", "got")
+        assert space.run("make", "make", "-sC", "got/usr/src/7") == "gcc-13 gcc-13\n"
