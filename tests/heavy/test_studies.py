@@ -34,7 +34,7 @@ def seen(run, *columns):
 
 def output(run, **labels):
     row = next(row for row in run.samples if labels.items() <= row.items())
-    return "".join(path.read_text() for path in (run.folder / "raw/snp1/trials" / row["trial"]).glob("*.out"))
+    return (run.folder / "raw/snp1/trials" / row["trial"] / "g1.out").read_text()
 
 
 def test_misono(lab):
