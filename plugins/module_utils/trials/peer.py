@@ -45,8 +45,8 @@ class PeerTrial(Trial):
         if case.tls:
             self._own(f"echo {shlex.quote(self.spec.prepared[target.name].ca)} >{_WORK}/ca.crt")
         try:
-            if case.warm and (problem := self._start(shell, case.warm).wait(self._trouble).problem):
-                raise Failure(f"the warm-up {problem}")
+            if case.warm:
+                self._require("the warm-up", target, self._start(shell, case.warm).wait(self._trouble))
             meter = load.Meter(self._nic, self._interval)
             job = self._start(shell, case.run).wait(self._trouble)
             shares = meter.result(job.ended - job.started, 0)

@@ -113,6 +113,12 @@ class Trial:
 
         return watch
 
+    def _require(self, what: str, guest: Guest, job: Job) -> None:
+        """The cause holds only the last lines, which for a traceback are too few."""
+        if job.problem:
+            self.files.update({f"{guest.name}.failed.out": job.out, f"{guest.name}.failed.err": job.err})
+            raise Failure(f"{what} {job.problem}")
+
     def _start_what_lasts(self, guest: Guest, cover: Cover) -> None:
         case, watch = self.case, self._watch(guest)
         own = [service.KEPT, *([disk_safety.MOUNT_POINT] if case.disk == "files" and guest.spec.disk else [])]
@@ -124,7 +130,8 @@ class Trial:
             lines += [container.ANY_PORT, *(['chmod a+r "$LAB_KEY"'] if case.tls else [])]
         lines.append(service.start(case, self._bash(guest, lasting=True)))
         cover(limit := start_limit(case))
-        self._in_guest(guest, lasting=True).run("starting what lasts for the boot", "\n".join(lines), limit, watch)
+        job = self._in_guest(guest, lasting=True).start("\n".join(lines), limit).wait(watch)
+        self._require("starting what lasts for the boot", guest, job)
         service.marker(guest).touch()
 
     def _preparation(self, guest: Guest) -> str:
@@ -151,7 +158,8 @@ class Trial:
                 self._start_what_lasts(guest, cover)
             limit = case.limit + case.patience
             cover(limit)
-            job = self._in_guest(guest).run("preparing the guest", self._preparation(guest), limit, self._watch(guest))
+            job = self._in_guest(guest).start(self._preparation(guest), limit).wait(self._watch(guest))
+            self._require("preparing the guest", guest, job)
             authority, _, now = job.out.strip().rpartition("\n")
             booted = {"guest": job.ended - float(now), "host": time.time() - uptime()}
             self._note(guest, Observation(ca=authority if case.tls else "", booted=booted))
@@ -166,9 +174,8 @@ class Trial:
         path = "".join(f'PATH={shlex.quote(str(folder))}:"$PATH"\n' for folder in built)
         with tempfile.TemporaryDirectory(prefix="cvmlab-") as scratch:
             if self.case.warm:
-                for _, job in self._together(path + self.case.warm, scratch):
-                    if job.problem:
-                        raise Failure(f"the warm-up {job.problem}")
+                for guest, job in self._together(path + self.case.warm, scratch):
+                    self._require("the warm-up", guest, job)
             ran = self._together(path + self.case.run, scratch)
             relative = [f"./{pattern}" for pattern in self.case.fetch if pattern[0] not in "/$"]
             for guest in self.guests if relative and self.spec.client else []:
