@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 from ..provisioning import apt
 from ..system.shell import Failure
@@ -39,3 +41,16 @@ def using(compiler: str, space: Workspace) -> Workspace:
             raise Failure(f"The build machine has no {tool}-{version}. Install {' and '.join(packages)} again.")
         (folder / name).symlink_to(program)
     return replace(space, tools=folder)
+
+
+def name_in_headers(compiler: str, package: Path, space: Workspace) -> None:
+    """DKMS names the compiler only in the environment, which Linux's Makefile overrules with plain gcc."""
+    folder = space.folder / "headers"
+    shutil.rmtree(folder, ignore_errors=True)
+    space.run("Unpacking the headers", "dpkg-deb", "--raw-extract", package, folder)
+    (makefile,) = folder.glob("usr/src/*/Makefile")
+    default = re.compile(rb"^((?:HOST)?CC\s*= (?:\$\(CROSS_COMPILE\))?)gcc$", re.MULTILINE)
+    makefile.write_bytes(default.sub(rb"\1" + compiler.encode(), makefile.read_bytes()))
+    # dpkg makes the list itself for a package that has none.
+    (folder / "DEBIAN/md5sums").unlink(missing_ok=True)
+    space.run("Packing the headers", "dpkg-deb", "--root-owner-group", "-Zgzip", "--build", folder, package)

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from ..system.shell import Failure
-from . import counting
+from . import compilers, counting
 from .installed import Manifest
 from .parts import GuestKernel, HostKernel, Kernel
 from .workspace import Workspace
@@ -109,6 +109,8 @@ def build(part: Kernel, space: Workspace) -> Manifest:
     for name in ("linux-image", "linux-headers") if _has_headers(part) and takes_modules else ("linux-image",):
         (package,) = space.folder.glob(f"{name}-{release}_*.deb")
         package.rename(space.product / f"{name}.deb")
+    if part.compiler and (headers := space.product / "linux-headers.deb").exists():
+        compilers.name_in_headers(part.compiler, headers, space)
     shutil.copy(space.objects / ".config", space.product / "config")
     if not isinstance(part, GuestKernel):
         return Manifest(version=release)
