@@ -29,7 +29,7 @@ def test_every_case_reaches_the_report_with_its_telemetry(tmp_path):
     assert run.status == 0
     compared = {(row["benchmark"], row["case"]) for row in run.summary if row["variant"] == "vm+swiotlb"}
     assert compared == CASES
-    assert "Skipped probe exits: the host is a container" in run.output
+    assert "Skipped probe exits, probe perf: the host is a container" in run.output
     for trial in by_trial(run):
         assert trial["throughput"] > 0
         assert trial["errors"] == 0

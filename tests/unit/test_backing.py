@@ -62,6 +62,11 @@ def test_memory_is_filled_on_the_cores_of_the_vcpus():
     assert not guests("vm+prealloc", facts(accel="tcg", virtualisation=False))["vm+prealloc"].cpus.fill
 
 
+def test_huge_pages_are_never_asked_for_on_demand_which_libvirt_refuses():
+    guest = guests("vm", reserving(_2M=GIB), sizes="1x512M", memory_backing="hugetlb-2M")["vm"]
+    assert xml(guest).find("memoryBacking/allocation").attrib == {"mode": "immediate"}
+
+
 def test_reserved_huge_pages_back_the_guests_that_ask_for_them():
     for guest in guests("vm,sev", reserving(_1G=16 * GIB), memory_backing="hugetlb-1G").values():
         assert xml(guest).find("memoryBacking/hugepages/page").attrib == {"size": "1", "unit": "GiB"}
