@@ -38,4 +38,8 @@ def test_the_watchdog_ends_a_boot_that_hangs(lab):
     on_kvm(FREEZER)
     shown = falls_back(lab, [UNREACHABLE, "systemd.wants=freezer.service"], confirm_limit="14m")
 
-    assert "reboot: Restarting system" not in shown.split("Freezing execution")[1]
+    test_boot = shown.split("cvmlab: test boot")[1]
+    print(test_boot, on_kvm("journalctl -b -1 -n 15"))
+    assert "reboot: Restarting system" not in test_boot
+    assert "Kernel panic" not in test_boot
+    assert "Started freezer.service" in on_kvm("journalctl -b -1 -u freezer.service")
