@@ -53,6 +53,7 @@ def test_the_labs_rules_let_through_huge_pages_the_device_and_a_stacks_qemu(lab)
     qemu = "/var/lib/cvmlab/stacks/{}/bin/qemu-system-x86_64".format
 
     assert [succeeds(f"{as_guest} dd if=/dev/{name} count=0") for name in ("sev", "other")] == [True, False]
-    assert [succeeds(f"{as_guest} {qemu(name)} --version") for name in ("qemu-0", "other")] == [True, False]
+    # Through env, as the profile has no say in the program that aa-exec itself starts.
+    assert [succeeds(f"{as_guest} env {qemu(name)} --version") for name in ("qemu-0", "other")] == [True, False]
     probe = "virsh -c qemu:///system domcapabilities --emulatorbin"
     assert [succeeds(f"{probe} {qemu(name)}") for name in ("qemu-0", "other")] == [True, False]

@@ -8,7 +8,7 @@ def test_every_case_reaches_the_report(lab):
 
     assert run.status == 0
     known = planning.catalogue()
-    wanted = {(name, case) for name in ("fio", "sqlite") for case in known[name]["cases"]}
+    wanted = {(name, case) for name in ("fio", "sqlite") for case in known[name].cases}
     assert {(row["benchmark"], row["case"]) for row in run.summary if row["variant"] == "vm+swiotlb"} == wanted
     assert "mixed-75" in (run.folder / "report.html").read_text()
 
