@@ -11,6 +11,8 @@ for ((boot = 0; boot < BOOTS; boot++)); do
   qemu-img create -q -f qcow2 -F raw -b "$IMAGE" "$dir/root.qcow2"
   virsh -q -c qemu:///system create <(echo "$DOMAIN")
   timeout 300 sh -c "until grep -qs 'cvmlab: ready' $dir/console.log; do sleep 0.05; done"
+  # The first try can inherit a failing ARP look-up from the guest that had this address before.
+  for _ in 1 2 3 4 5; do "${guest[@]}" : && break; done
   for ((trial = 0; trial < TRIALS; trial++)); do
     "${guest[@]}" "sleep $WAIT; echo $WAIT"
   done
