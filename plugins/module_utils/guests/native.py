@@ -25,6 +25,11 @@ def guest_of(spec: GuestSpec, home: str) -> Guest:
     return Native(spec, home) if spec.native else Guest(spec, home)
 
 
+def _has_memory(pid: int) -> bool:
+    """False from when it begins to exit. Its cmdline would not do, being empty for a moment at each exec."""
+    return Path(f"/proc/{pid}/statm").read_text().split()[0] != "0"
+
+
 class Native(Guest):
     # The kernel's log is the host's.
     DMESG = ":"
@@ -129,7 +134,7 @@ class Native(Guest):
         """Its process 1, or 0."""
         with suppress(OSError, ValueError):
             pid = int((self.dir / "pid").read_text())
-            if self._unit in Path(f"/proc/{pid}/cgroup").read_text() and Path(f"/proc/{pid}/cmdline").read_bytes():
+            if self._unit in Path(f"/proc/{pid}/cgroup").read_text() and _has_memory(pid):
                 return pid
         return 0
 
