@@ -10,9 +10,8 @@
   vars:
     progress_only: true
     progress_recap: true
-  roles:
-    - cvm.lab.host_settings
-  # These roles take only settings, which are checked by now. Validating them again would only cost time.
+  # These roles take only settings, which their dependencies check. Validating them again would only cost time.
+  # So does each import of a role, which loads those dependencies anew.
   tasks:
     - name: Check the host's system before anything changes
       ansible.builtin.import_role: {name: cvm.lab.hypervisor, tasks_from: check, rolespec_validate: false}
@@ -35,7 +34,7 @@
               vars: {progress_phase: Load tools and links}
           always:
             - name: Free the client, which other hosts may need during a reboot
-              ansible.builtin.import_role: {name: cvm.lab.lock, tasks_from: release_client, rolespec_validate: false}
+              ansible.builtin.import_tasks: ../roles/lock/tasks/release_client.yml
 
         - name: Set up the kernel
           ansible.builtin.import_role: {name: cvm.lab.host_boot, rolespec_validate: false}
@@ -46,7 +45,7 @@
           vars: {progress_phase: Tuning}
       always:
         - name: Free the host
-          ansible.builtin.import_role: {name: cvm.lab.lock, tasks_from: release_host, rolespec_validate: false}
+          ansible.builtin.import_tasks: ../roles/lock/tasks/release_host.yml
 
     - name: Sum up
       cvm.lab.provision:

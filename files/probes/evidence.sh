@@ -58,7 +58,9 @@ if log=$(dmesg); then
     # Only a log that still has its first line shows that nothing was said.
     echo encryption=none
   fi
-  echo "idle.poll_messages=$(grep -c 'using polling idle threads' <<<"$log")"
+  polling='using polling idle threads' messages=0
+  [[ $log != *"$polling"* ]] || messages=$(grep -c "$polling" <<<"$log")
+  echo "idle.poll_messages=$messages"
   if [[ $log =~ x2apic(:)?\ enabled ]]; then echo apic=x2apic; else echo apic=xapic; fi
 fi
 

@@ -2,8 +2,7 @@
 # The containers that `./lab up` starts; see docs/sandbox.md. A copy of this file works from any folder.
 sandbox:
   vars:
-    sandbox_name: "{{ lookup('ansible.builtin.env', 'CVMLAB_SANDBOX') or 'cvmlab' }}"
-    sandbox_state: /var/lib/{{ sandbox_name }}-sandbox
+    sandbox_state: /var/lib/{{ lookup('ansible.builtin.env', 'CVMLAB_SANDBOX') or 'cvmlab' }}-sandbox
 
     ansible_user: lab
     ansible_ssh_common_args: -F {{ sandbox_state }}/access/ssh_config
@@ -11,7 +10,7 @@ sandbox:
     ansible_control_path_dir: "{{ sandbox_state }}/access/connections"
     ansible_become_password: >-
       {{ lookup('ansible.builtin.file', sandbox_state ~ '/access/password', errors='ignore')
-         or undef('The sandbox ' ~ sandbox_name ~ ' is not up for this user. Start it with ./lab up.') }}
+         or undef('The sandbox in ' ~ sandbox_state ~ ' is not up for this user. Start it with ./lab up.') }}
     ansible_python_interpreter: /usr/bin/python3
 
     lab_sandbox: true

@@ -7,6 +7,7 @@ It lives beside the playbooks because only there it loads unasked, from a checko
 
 from __future__ import annotations
 
+import gc
 import inspect
 import sys
 import threading
@@ -19,6 +20,7 @@ from typing import Any
 
 from ansible import constants, context
 from ansible.plugins.callback import CallbackBase
+from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
 
 DOCUMENTATION = """
 name: cvmlab_progress
@@ -76,6 +78,15 @@ def _fork_for_each(pattern: list[str]) -> tuple[int, int]:
             manager._forks = max(manager._forks, hosts)
         return manager._forks, hosts
     return 0, 0
+
+
+def _prepare_for_forks() -> None:
+    """Each task is a fork, which would load these plugins anew, and copy every page in its first full collection."""
+    filter_loader.get("default")
+    test_loader.get("defined")
+    for name in ("ansible.builtin.env", "ansible.builtin.file"):
+        lookup_loader.get(name)
+    gc.freeze()
 
 
 def _forks_were_chosen() -> bool:
@@ -143,6 +154,7 @@ class CallbackModule(CallbackBase):
         # The measuring play rescues every failure, and reports it in its own words.
         self._rescued = bool(play.vars.get("progress_rescued"))
         if play.vars.get("progress_only"):
+            _prepare_for_forks()
             forks, hosts = _fork_for_each(play.hosts)
             if self._rescued and forks < hosts:
                 self._display.warning(f"With {forks} forks, {hosts} hosts wait for each other. Add -f {hosts}.")

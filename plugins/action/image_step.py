@@ -5,11 +5,8 @@ temporary folder: the fetch module would read them into memory under become.
 """
 
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-from ansible.plugins.action import ActionBase
 
 from ..module_utils.images.spec import BuildSpec, BuiltImage
 from ..module_utils.images.tools import ImageError
@@ -19,6 +16,7 @@ from ..plugin_utils.common.refusal import Refusal
 from ..plugin_utils.images.cache import Cache
 from ..plugin_utils.images.recipe import make_recipe, read_wanted, write_inputs
 from ..plugin_utils.model.image import Recipe
+from ..plugin_utils.running.action_base import ResidentAction
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,8 @@ class Found:
     builds: bool  # this host can
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: Mapping[str, object] | None = None) -> JsonObject:
-        super().run(tmp, task_vars)
+class ActionModule(ResidentAction):
+    def act(self) -> JsonObject:
         steps = {"supply": self._supply, "build": self._build, "install": self._install}
         _, self._args = self.validate_argument_spec(
             {
@@ -50,7 +47,6 @@ class ActionModule(ActionBase):
                 "found": {"type": "dict"},
             }
         )
-        self._vars = task_vars
         self._cache = Cache(Path(self._args["cache"]).absolute())
         self._changed = False
         try:
@@ -59,8 +55,6 @@ class ActionModule(ActionBase):
             return {**result, "changed": self._changed}
         except (ImageError, Refusal, OSError) as error:
             return {"failed": True, "msg": str(error)}
-        finally:
-            self.cleanup()
 
     def _find(self) -> JsonObject:
         args = self._args
@@ -71,7 +65,7 @@ class ActionModule(ActionBase):
             for name, wanted in args["wanted"].items()
         }
         hashes = [recipe.hash for recipe in recipes.values()]
-        answer = self._host("find", recipes=[*hashes]) if hashes else {"images": [], "builds": False}
+        answer = self._look(hashes) if hashes else {"images": [], "builds": False}
         held = load(list[BuiltImage], answer["images"])
         cached = {recipe: self._cache.current(recipe) for recipe in hashes}
         for recipe, image_id in cached.items():
@@ -117,7 +111,10 @@ class ActionModule(ActionBase):
         return {"images": as_json(images)}
 
     def _held(self, hashes: list[str]) -> list[BuiltImage]:
-        return load(list[BuiltImage], self._host("find", recipes=hashes)["images"])
+        return load(list[BuiltImage], self._look(hashes)["images"])
+
+    def _look(self, hashes: list[str]) -> JsonObject:
+        return _checked(self._run_module("image_info", {"store": self._args["store"], "recipes": [*hashes]}))
 
     def _may_change(self) -> bool:
         self._changed = True
@@ -153,10 +150,13 @@ class ActionModule(ActionBase):
 
     def _host(self, command: str, **options: Json) -> JsonObject:
         arguments = {"command": command, "store": self._args["store"], **options}
-        result: JsonObject = self._execute_module("cvm.lab.image_store", arguments, task_vars=self._vars)
-        if result.get("failed"):
-            raise ImageError(f"{result.get('msg')}\n{result.get('module_stderr', '')}".strip())
-        return result
+        return _checked(self._execute_module("cvm.lab.image_store", arguments, task_vars=self.vars))
+
+
+def _checked(result: JsonObject) -> JsonObject:
+    if result.get("failed"):
+        raise ImageError(f"{result.get('msg')}\n{result.get('module_stderr', '')}".strip())
+    return result
 
 
 def _pick(images: list[BuiltImage], image_id: str) -> BuiltImage | None:

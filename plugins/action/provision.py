@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..module_utils.provisioning.desired import Boot
+from ..module_utils.provisioning.survey import System
 from ..module_utils.system.records import JsonObject, dump, load
 from ..plugin_utils.running import reboots
 from ..plugin_utils.running.action_base import StepFailed
@@ -39,7 +40,7 @@ class ActionModule(reboots.RebootingAction):
         return dump(desired_state(self.settings()))
 
     def step_system(self) -> JsonObject:
-        remarks = systems.judge(self.variable(systems.System, "ansible_facts"), self.settings())
+        remarks = systems.judge(self.argument(System, "system"), self.settings())
         for remark in remarks:
             self.say(f"{self.host}: {remark}", "yellow")
         return {"remarks": [*remarks]}

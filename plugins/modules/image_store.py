@@ -2,7 +2,7 @@
 
 DOCUMENTATION = """
 module: image_store
-short_description: Find, build, pack or unpack guest images on a host
+short_description: Build, pack or unpack guest images on a host
 description: Called by the action cvm.lab.image_step, which moves the archives.
 author: cvmlab
 options:
@@ -10,15 +10,11 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [find, build, pack, unpack]
+    choices: [build, pack, unpack]
   store:
     description: The folder of images.
     type: path
     required: true
-  recipes:
-    description: For find, the hashes of the recipes to look for.
-    type: list
-    elements: str
   recipe:
     description: For build, the recipe's hash, packages and programs.
     type: dict
@@ -48,8 +44,7 @@ from ..module_utils.images.first_boot import FORM, FirstBoot
 from ..module_utils.images.spec import BuildSpec, BuiltImage
 from ..module_utils.images.store import Store
 from ..module_utils.images.tools import ImageError
-from ..module_utils.system.machine import has_apt
-from ..module_utils.system.records import JsonObject, as_json, dump, load
+from ..module_utils.system.records import JsonObject, dump, load
 
 
 def build(store: Store, recipe: BuildSpec, inputs: Path, mirror: str, rebuild: bool) -> BuiltImage:
@@ -68,8 +63,6 @@ def perform(module: AnsibleModule) -> JsonObject:
     params = module.params
     store = Store(Path(params["store"]))
     match params["command"]:
-        case "find":
-            return {"images": as_json(store.find(params["recipes"])), "builds": has_apt()}
         case "build":
             recipe = load(BuildSpec, params["recipe"])
             image = build(store, recipe, Path(params["archive"]), params["mirror"], params["rebuild"])
@@ -83,9 +76,8 @@ def perform(module: AnsibleModule) -> JsonObject:
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "command": {"type": "str", "required": True, "choices": ["find", "build", "pack", "unpack"]},
+            "command": {"type": "str", "required": True, "choices": ["build", "pack", "unpack"]},
             "store": {"type": "path", "required": True},
-            "recipes": {"type": "list", "elements": "str"},
             "recipe": {"type": "dict"},
             "rebuild": {"type": "bool", "default": False},
             "mirror": {"type": "str", "default": ""},
@@ -93,14 +85,13 @@ def main() -> None:
             "archive": {"type": "path"},
         },
         required_if=[
-            ("command", "find", ["recipes"]),
             ("command", "build", ["recipe", "archive"]),
             ("command", "pack", ["id", "archive"]),
             ("command", "unpack", ["id", "archive"]),
         ],
         supports_check_mode=True,
     )
-    if module.check_mode and module.params["command"] != "find":
+    if module.check_mode:
         module.exit_json(changed=True)
     os.umask(0o022)  # QEMU's user reads the images, and the SSH user the archives
     try:

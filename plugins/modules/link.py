@@ -21,6 +21,10 @@ options:
       use.
     type: bool
     default: false
+  ping:
+    description: A device, an address beyond it and an mtu. C(reached) then says whether such a packet comes back.
+    type: dict
+    default: {}
 """
 
 from ..module_utils.provisioning import jobs

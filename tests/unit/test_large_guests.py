@@ -11,11 +11,11 @@ import host_specs
 import planning
 import pytest
 from ansible_collections.cvm.lab.plugins.action import boot
+from ansible_collections.cvm.lab.plugins.module_utils.experiments import boot_step
 from ansible_collections.cvm.lab.plugins.module_utils.guests import departure, guest, kernel_log, limits
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import BootResult, Departure
 from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import BootSpec
 from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Failure
-from ansible_collections.cvm.lab.plugins.modules import boot_step
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.planning import interactive
 from ansible_collections.cvm.lab.plugins.plugin_utils.running import boots, launch

@@ -19,13 +19,14 @@ ANYWHERE = {
     "lab_control_bridge": "cvmtest1",
     "lab_control_subnet": "198.19.254.0/24",
 }
-DEBIAN = {"distribution": "Debian", "distribution_version": "13", "distribution_release": "trixie"}
+DEBIAN = {"distribution": "Debian", "distribution_version": "13", "codename": "trixie"}
 
 
 def check(tmp_path, plays):
     inventory = {"snp": {"hosts": dict.fromkeys(plays), "vars": ANYWHERE | {"lab_home": str(tmp_path / "home")}}}
     (tmp_path / "hosts.yml").write_text(json.dumps(inventory))
     argv = ["ansible-playbook", "--check", "--diff", "-i", tmp_path / "hosts.yml", playbook(tmp_path, plays)]
+    argv += ["-e", json.dumps({"hypervisor_system": DEBIAN})]
     done = subprocess.run(argv, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
     assert not (tmp_path / "home").exists()
     return done.returncode, done.stdout + done.stderr
@@ -36,7 +37,7 @@ def check(tmp_path, plays):
     [
         (alone("host_settings"), "Check the settings"),
         (alone("lock"), "Lock the client"),
-        (alone("hypervisor", ansible_facts=DEBIAN), "+/dev/sev rw,"),
+        (alone("hypervisor"), "+/dev/sev rw,"),
         (alone("load_tools"), "Install the load tools"),
         (alone("link", lab_mtu=9000), "+MTU=9000"),
         (alone("host_boot"), "Compare the running kernel"),

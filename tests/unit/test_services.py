@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import host_specs
 import pytest
+from ansible_collections.cvm.lab.plugins.module_utils.experiments import trial_step
 from ansible_collections.cvm.lab.plugins.module_utils.guests import native
 from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Shell
 from ansible_collections.cvm.lab.plugins.module_utils.trials import certificates, fetching, service
 from ansible_collections.cvm.lab.plugins.module_utils.trials import trial as steps
 from ansible_collections.cvm.lab.plugins.module_utils.trials.spec import TrialSpec, Workload
-from ansible_collections.cvm.lab.plugins.modules import trial_step
 from ansible_collections.cvm.lab.plugins.plugin_utils.results.store import Run
 
 SERVICE = {"service": "echo starting; echo $$ >pid; exec sleep 60", "ready": "test -s pid"}

@@ -6,12 +6,13 @@ import sys
 
 import provisioning
 import pytest
-from ansible_collections.cvm.lab.plugins.module_utils.provisioning import apt, host_boot
+from ansible_collections.cvm.lab.plugins.module_utils.provisioning import apt, host_boot, survey
 from ansible_collections.cvm.lab.plugins.module_utils.provisioning.ledger import Ledger
+from ansible_collections.cvm.lab.plugins.module_utils.provisioning.survey import System
 from ansible_collections.cvm.lab.plugins.module_utils.system import machine, shell
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.settings import declared
-from ansible_collections.cvm.lab.plugins.plugin_utils.settings.systems import System, judge
+from ansible_collections.cvm.lab.plugins.plugin_utils.settings.systems import judge
 
 FAMILIES = {"Rocky": "RedHat", "NixOS": "NixOS"}
 
@@ -91,3 +92,20 @@ def test_an_old_python_is_named():
     answer = json.loads(subprocess.run([sys.executable, "-c", script], capture_output=True).stdout)
     assert answer["failed"]
     assert "Python 3.10 or later" in answer["msg"]
+
+
+@pytest.mark.parametrize(
+    ("release", "named", "family"),
+    [
+        ("ID=debian VERSION_ID=13 VERSION_CODENAME=trixie", "Debian 13", "Debian"),
+        ("ID=debian VERSION_CODENAME=forky", "Debian forky", "Debian"),
+        ("ID=ubuntu ID_LIKE=debian VERSION_ID=24.04", "Ubuntu 24.04", "Debian"),
+        ("ID=linuxmint ID_LIKE=ubuntu,debian VERSION_ID=22", "Linuxmint 22", "Debian"),
+        ("ID=rhel ID_LIKE=fedora VERSION_ID=10.1", "RHEL 10.1", "RedHat"),
+        ("ID=rocky ID_LIKE=rhel,centos,fedora VERSION_ID=10.1", "Rocky 10.1", "RedHat"),
+        ("ID=arch", "Arch", ""),
+    ],
+)
+def test_a_system_is_named_by_its_os_release(release, named, family):
+    system = survey.system(dict(pair.replace(",", " ").split("=") for pair in release.split()))
+    assert (str(system), system.os_family) == (named, family)

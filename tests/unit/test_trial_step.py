@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import host_specs
 import pytest
+from ansible_collections.cvm.lab.plugins.module_utils.experiments import boot_step, trial_step
 from ansible_collections.cvm.lab.plugins.module_utils.guests import native
 from ansible_collections.cvm.lab.plugins.module_utils.system.records import dump, load
 from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Shell
@@ -13,7 +14,6 @@ from ansible_collections.cvm.lab.plugins.module_utils.trials import trial as ste
 from ansible_collections.cvm.lab.plugins.module_utils.trials.observers.base import Observer
 from ansible_collections.cvm.lab.plugins.module_utils.trials.results import TrialResult
 from ansible_collections.cvm.lab.plugins.module_utils.trials.spec import ProbeScript, TrialSpec, Workload
-from ansible_collections.cvm.lab.plugins.modules import boot_step, trial_step
 
 
 @pytest.fixture

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import os
+import platform
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-
-from ..system import other_users, resident
+from ..system import other_users
 from ..system.holder import Holder
 from ..system.lease import Busy, Lease
-from ..system.machine import read
-from ..system.records import Json, JsonObject, OrEmpty, dump, load
-from . import apt, footprint, host_boot, link_host, nic, tuning
-from .desired import Packages, Tuning
+from ..system.machine import has_apt, read
+from ..system.records import JsonObject, OrEmpty, dump, load
+from ..system.serving import Job, Work, serve
+from ..system.shell import Failure
+from . import apt, footprint, host_boot, link_host, nic, survey, tuning
+from .desired import Boot, Packages, Tuning
 from .ledger import Ledger, in_container, noted
+from .link_host import Ping
 from .links import End
-
-Work = Callable[[JsonObject, bool], JsonObject]
 
 
 def _with_ledger(work: Callable[[Ledger, JsonObject], object]) -> Work:
@@ -54,7 +52,9 @@ def _link(ledger: Ledger, params: JsonObject) -> JsonObject:
         link_host.refuse(ends)
     else:
         link_host.make(ledger, ends)
-    return {"speeds": {end.nic: nic.speed(end.nic) for end in ends if end.nic}}
+    # A NIC has its speed only once the link is up, so the ping comes first.
+    reached = not params["ping"] or link_host.reaches(load(Ping, params["ping"]))
+    return {"reached": reached, "speeds": {end.nic: nic.speed(end.nic) for end in ends if end.nic}}
 
 
 @_with_ledger
@@ -65,6 +65,48 @@ def _host_tuning(ledger: Ledger, params: JsonObject) -> JsonObject:
         names = ", ".join(dict.fromkeys(knob.setting for knob in knobs))
         return {"remarks": [f"{names}: skipped, as a container shares its kernel"] if knobs else []}
     return {"remarks": tuning.apply(ledger, knobs, desired.persist)}
+
+
+@dataclass(frozen=True)
+class _BootStep:
+    step: str
+    wish: OrEmpty[Boot]
+    force: bool
+    confirm_limit: int
+
+
+@_with_ledger
+def _host_boot(ledger: Ledger, params: JsonObject) -> JsonObject:
+    given = load(_BootStep, params)
+    if in_container():
+        return {
+            "owed": [],
+            "remarks": ["kernel, command line and module options: skipped, as a container shares its kernel"],
+        }
+    if given.step == "settle":
+        if not given.wish:
+            raise Failure("the step settle needs the desired state, in wish.")
+        return {"owed": host_boot.settle(ledger, given.wish)}
+    if given.step == "undo":
+        return {"owed": host_boot.undo(ledger)}
+    if not given.force and (others := other_users.guests() + other_users.logins()):
+        return {"in_the_way": others}
+    if not ledger.change("reboot", None, "now"):
+        return {}
+    testing = given.wish is not None and host_boot.arm(ledger, given.wish, given.confirm_limit)
+    host_boot.reboot_soon()
+    return {"testing": testing}
+
+
+def _system_info(params: JsonObject, check: bool) -> JsonObject:
+    return {**dump(survey.system(platform.freedesktop_os_release())), "apt": has_apt()}
+
+
+def _libvirt_info(params: JsonObject, check: bool) -> JsonObject:
+    try:
+        return dump(survey.libvirt())
+    except Failure as failure:
+        return {"failed": True, "msg": str(failure)}
 
 
 @dataclass(frozen=True)
@@ -87,11 +129,6 @@ def _machine_lock(params: JsonObject, check: bool) -> JsonObject:
     except Busy as busy:
         return {"busy": dump(busy.holder)}
     return {"boot_id": read("/proc/sys/kernel/random/boot_id")}
-
-
-class Job(NamedTuple):
-    work: Work
-    options: dict[str, dict[str, Json]]  # The module's file describes each.
 
 
 JOBS = {
@@ -129,6 +166,7 @@ JOBS = {
         {
             "ends": {"type": "list", "elements": "dict", "required": True},
             "only_check": {"type": "bool", "default": False},
+            "ping": {"type": "dict", "default": {}},
         },
     ),
     "host_tuning": Job(
@@ -137,6 +175,17 @@ JOBS = {
             "wish": {"type": "dict", "required": True},
         },
     ),
+    "host_boot": Job(
+        _host_boot,
+        {
+            "step": {"type": "str", "required": True, "choices": ["settle", "undo", "reboot"]},
+            "wish": {"type": "dict", "default": {}},
+            "force": {"type": "bool", "default": False},
+            "confirm_limit": {"type": "int", "default": 300},
+        },
+    ),
+    "system_info": Job(_system_info, {}),
+    "libvirt_info": Job(_libvirt_info, {}),
     "machine_lock": Job(
         _machine_lock,
         {
@@ -149,19 +198,7 @@ JOBS = {
 }
 
 
-def _answer(request: JsonObject) -> JsonObject:
-    params = dict(request)
-    job, check = JOBS[str(params.pop("module"))], bool(params.pop("check_mode"))
-    checked = ArgumentSpecValidator(job.options).validate(params)
-    if checked.error_messages:
-        return {"failed": True, "msg": " ".join(checked.error_messages)}
-    return {"changed": False, **job.work(checked.validated_parameters, check)}
-
-
 def main(name: str) -> None:
-    module = AnsibleModule(JOBS[name].options, supports_check_mode=True)
     # A resident has no session above it, and must still know which NIC it may never take.
     os.environ["SSH_CONNECTION"] = other_users.ssh_connection()
-    given = {key: value for key, value in module.params.items() if value is not None}
-    request = {**given, "module": name, "check_mode": module.check_mode}
-    module.exit_json(**resident.answer_and_stay(_answer, request, also=list(JOBS)))
+    serve(JOBS, name)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..system import other_users
@@ -16,6 +17,25 @@ from .notes import NicNote
 
 _CONFIGS = Path("/etc/cvmlab/links")
 _NETWORK_MANAGER = Path("/etc/NetworkManager")
+_PINGS = 11  # A real NIC takes some seconds to negotiate.
+_HEADERS = 28  # of IP and ICMP
+
+
+@dataclass(frozen=True)
+class Ping:
+    device: str
+    address: str
+    mtu: int
+
+
+def reaches(ping: Ping) -> bool:
+    """Whether a packet of the full size gets there and back in one piece."""
+    command = ["ping", "-n", "-c1", "-W1", "-Mdo", f"-s{ping.mtu - _HEADERS}", f"-I{ping.device}", ping.address]
+    for tried in range(_PINGS):
+        time.sleep(bool(tried))
+        if succeeds(*command):
+            return True
+    return False
 
 
 def read_network() -> Network:

@@ -95,7 +95,7 @@ def scripts(names: list[str], root: Path) -> list[ProbeScript]:
     for name in names:
         probe = PROBES[name]
         text = read_text(root / "files/probes" / probe.script)
-        script = f"exec python3 -I -c {shlex.quote(text)}" if probe.script.endswith(".py") else text
+        script = f"exec python3 -IS -c {shlex.quote(text)}" if probe.script.endswith(".py") else text
         found.append(ProbeScript(name=name, place=probe.place, script=script))
     return found
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
-
+from ...module_utils.provisioning.survey import System
 from ..common.refusal import Refusal
 from .declared import Settings
 
@@ -26,23 +24,6 @@ _ROUTES = {
     ),
 }
 _OWN_STACK = "install QEMU, libvirt and OVMF yourself and set lab_stack=existing"
-
-
-@dataclass(frozen=True)
-class System:
-    """Of Ansible's facts."""
-
-    distribution: str
-    distribution_version: str
-    os_family: str = "Debian"
-
-    def __str__(self) -> str:
-        return f"{self.distribution} {self.distribution_version}"
-
-    def precedes(self, release: str) -> bool:
-        """Debian's testing and unstable have no number, and follow every release."""
-        own, other = ([*map(int, re.findall(r"\d+", text))] for text in (self.distribution_version, release))
-        return bool(own) and own < other
 
 
 def _refuse(system: System, settings: Settings) -> None:

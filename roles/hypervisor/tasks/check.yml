@@ -1,10 +1,10 @@
 ---
 - name: Read the distribution
-  ansible.builtin.setup:
-    gather_subset: ["!all", "!min", distribution]
-  when: ansible_facts.distribution is undefined
+  cvm.lab.system_info:
+  register: hypervisor_system
 
 - name: Hold the settings against the distribution
   cvm.lab.provision:
     step: system
+    system: "{{ hypervisor_system }}"
   register: hypervisor_release

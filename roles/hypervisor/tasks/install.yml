@@ -10,7 +10,7 @@
 - name: Install libvirt, QEMU and the firmware
   cvm.lab.packages:
     group: stack
-    names: "{{ hypervisor_stack + hypervisor_tools + hypervisor_libvirt[ansible_facts.distribution] + host_settings_desired.source.packages }}"
+    names: "{{ hypervisor_stack + hypervisor_tools + hypervisor_libvirt[hypervisor_system.distribution] + host_settings_desired.source.packages }}"
     optional: "{{ hypervisor_firmware[lab_technology] + (hypervisor_quote_packages if hypervisor_wants_quotes else []) }}"
     origin: "{{ hypervisor_origin }}"
     backports: "{{ hypervisor_backports }}"

@@ -10,7 +10,7 @@ hypervisor_tools: [python3-libvirt, python3-lxml]
 hypervisor_firmware: {snp: [ovmf-amdsev], tdx: [ovmf-inteltdx]}
 hypervisor_quote_packages: [tdx-qgs, libsgx-dcap-default-qpl]
 hypervisor_wants_quotes: "{{ lab_technology == 'tdx' and host_settings_desired.policy.quote_service }}"
-hypervisor_backports: "{{ ansible_facts.distribution_release ~ '-backports' if lab_stack == 'backports' else '' }}"
+hypervisor_backports: "{{ hypervisor_system.codename ~ '-backports' if lab_stack == 'backports' else '' }}"
 hypervisor_origin: "{{ hypervisor_backports or host_settings_desired.source.list | regex_findall('(?m)^(?:URIs|Suites): (.*)') | join(' ') }}"
 
 # libvirt 11.3 has no rule for /dev/sev, and no release has one for the quote service.

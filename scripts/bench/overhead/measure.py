@@ -47,7 +47,7 @@ def gaps(trials: list[dict[str, Any]]) -> list[float]:
 
 def costs(scratch: Path, client: str, code: Checkout) -> tuple[float, float]:
     """Of a trial and of a boot."""
-    run, _ = play(scratch, "tdx1", 6, 1, code=code, benchmarks="wait-outside", clients=client, rounds=4)
+    run, _ = play(scratch, "tdx1", 4, 1, code=code, benchmarks="wait-outside", clients=client, rounds=3)
     trials = timeline(run, "tdx1")
     per_trial, per_boot = statistics.median(gaps(trials)), []
     for last, first in itertools.pairwise(trials):
@@ -59,12 +59,18 @@ def costs(scratch: Path, client: str, code: Checkout) -> tuple[float, float]:
     return per_trial, statistics.median(per_boot)
 
 
+def medians(turns: list[tuple[float, float]]) -> tuple[float, float]:
+    """The two sides take turns, as a shared machine's speed can change by a third within a minute."""
+    now, before = zip(*turns, strict=True)
+    return statistics.median(now), statistics.median(before)
+
+
 def steps(scratch: Path) -> None:
     old = released(scratch)
     for client in ("local", "remote"):
-        before, now = costs(scratch, client, old), costs(scratch, client, TODAY)
-        for what, pair in zip(("trial", "boot"), zip(now, before, strict=True), strict=True):
-            show(f"Per {what}, {client}", *pair)
+        turns = [(costs(scratch, client, TODAY), costs(scratch, client, old)) for _ in range(3)]
+        for place, what in enumerate(("trial", "boot")):
+            show(f"Per {what}, {client}", *medians([(now[place], before[place]) for now, before in turns]))
 
 
 def provision(scratch: Path) -> None:
@@ -74,8 +80,9 @@ def provision(scratch: Path) -> None:
         code.timed(*command)
         return code.timed(*command)
 
-    before = unchanged(released(scratch))
-    show("Provisioning with nothing to change", unchanged(TODAY), before)
+    old = released(scratch)
+    show("Provisioning with nothing to change", *medians([(unchanged(TODAY), unchanged(old)) for _ in range(5)]))
+    unchanged(TODAY)
 
 
 def demo(scratch: Path) -> None:
