@@ -1,8 +1,6 @@
 ---
 requires_ansible: ">=2.19.0"
 plugin_routing:
-  action:
-    rig: {redirect: cvm.lab.fixture}
   modules:
     kept_guest: {redirect: cvm.lab.interactive_guest}
     rig_step: {redirect: cvm.lab.fixture_step}

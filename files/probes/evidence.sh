@@ -70,6 +70,6 @@ show link.features "$nic/device/features"
 queues=("$nic"/queues/tx-*)
 echo "link.queues=${#queues[@]}"
 read -r before <"$nic/statistics/tx_packets"
-bounces_of link "${PWD##*/}" ping -n -q -c 3 -i 0.01 -W 1 -I link0 "$LAB_HOST_ADDRESS"
+bounces_of link "${PWD##*/}" ping -n -q -c 3 -i 0.002 -W 1 -I link0 "$LAB_HOST_ADDRESS"
 read -r after <"$nic/statistics/tx_packets"
 echo "link.moved=$((after - before))"

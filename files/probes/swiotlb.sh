@@ -21,7 +21,10 @@ record() {
 }
 
 trap 'record; exit' TERM
-exec {never}<> <(:)
+# A pipe that never ends, to sleep on: a here-string's, opened again for writing too.
+exec {never}<<<''
+exec {never}<>"/dev/fd/$never"
+read -r -u "$never"
 while :; do
   record
   read -r -t "$LAB_INTERVAL" -u "$never" || :

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ..module_utils.system.records import JsonObject, as_json, dump
-from ..plugin_utils.model.plan import Boot, Trial
+from ..module_utils.system.records import JsonObject, as_json
+from ..plugin_utils.model.plan import Boot
 from ..plugin_utils.results import schedule
 from ..plugin_utils.running.action_base import LabAction
 from ..plugin_utils.running.boots import BootSteps
@@ -19,8 +19,11 @@ class ActionModule(LabAction):
         return BootSteps(self, Campaign(self.argument(str, "run"), self.host))
 
     def step_list(self) -> JsonObject:
-        boots, state = self.steps.pending(*self.argument(tuple[int, int], "attempt")), self.steps.campaign.state
-        return {"boots": as_json(boots), "over": bool(state.stopped) or not state.rounds}
+        """The boots of the first attempt that has any. A task for each that has none would delay the next boot."""
+        later, boots = self.argument(list[tuple[int, int]], "attempts"), list[Boot]()
+        while later and not boots:
+            boots = self.steps.pending(*later.pop(0))
+        return {"boots": as_json(boots), "later": as_json(later)}
 
     def step_share(self) -> JsonObject:
         """A host's last turn only leaves the pool, so that none can wait for it in vain."""
@@ -28,14 +31,13 @@ class ActionModule(LabAction):
             Pool(self.steps.campaign).leave()
         return {"boots": as_json(self.steps.share(self.variable(int, "ansible_forks", 1)))}
 
-    def step_prepare(self) -> JsonObject:
-        return {"changed": True, **dump(self.steps.prepare(self.argument(Boot, "boot")))}
-
-    def step_prove(self) -> JsonObject:
-        self.steps.start_and_prove(self.argument(str, "key"))
-        campaign, trials = self.steps.campaign, self.argument(list[Trial], "trials")
+    def step_start(self) -> JsonObject:
+        """Returns the steps of the boot's trials."""
+        boot, campaign = self.argument(Boot, "boot"), self.steps.campaign
+        self.steps.bring_up(boot)
         peer = campaign.setup.peer
-        return {"steps": as_json(schedule.steps(campaign.common, trials, peer.host if peer else ""))}
+        steps = schedule.steps(campaign.common, boot.trials, peer.host if peer else "")
+        return {"changed": True, "steps": as_json(steps)}
 
     def step_end(self) -> JsonObject:
         self.steps.end(str(self.args.get("error", "")))

@@ -10,7 +10,6 @@ import campaigns
 import host_specs
 import planning
 import pytest
-from ansible_collections.cvm.lab.plugins.action import boot
 from ansible_collections.cvm.lab.plugins.module_utils.experiments import boot_step
 from ansible_collections.cvm.lab.plugins.module_utils.guests import departure, guest, kernel_log, limits
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import BootResult, Departure
@@ -18,7 +17,7 @@ from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import BootSpe
 from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Failure
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.planning import interactive
-from ansible_collections.cvm.lab.plugins.plugin_utils.running import boots, launch
+from ansible_collections.cvm.lab.plugins.plugin_utils.running import launch
 
 GIB = 2**30
 BOOT = BootSpec(guests=[], image="", home="", limit=60)
@@ -137,16 +136,26 @@ def test_a_paused_or_silent_guest_is_called_so(host, tmp_path):
 @pytest.mark.parametrize(
     ("start", "told"),
     [
-        ("printf 'error: Failed to start domain g\\nerror: no such CPU\\n' >&2; exit 1", "^no such CPU$"),
+        ("printf 'error: Failed to create domain from g\\nerror: no such CPU\\n' >&2; exit 1", "^no such CPU$"),
         ("sleep 9", "launching g1 did not end within 0.3 s; .* raise lab_boot_limit"),
     ],
 )
 def test_a_launch_that_fails_or_hangs_says_so(tmp_path, monkeypatch, start, told):
-    (virsh := tmp_path / "virsh").write_text(f"case $1 in undefine) exit 1 ;; start) {start} ;; esac")
+    (virsh := tmp_path / "virsh").write_text(f"case $1 in undefine) exit 1 ;; create) {start} ;; esac")
     monkeypatch.setattr(guest, "VIRSH", f"bash {virsh}")
     (spec,) = next(iter(planning.plan(**campaigns.SMALL).setups.values())).guests
     with pytest.raises(Failure, match=told):
         guest.Guest(replace(spec, dir=str(tmp_path)), "").launch("<domain/>", 0.3)
+
+
+def test_a_definition_left_behind_does_not_keep_a_guest_from_starting(tmp_path, monkeypatch):
+    (left := tmp_path / "defined").touch()
+    script = f"case $1 in undefine) rm {left} ;; create) [ ! -e {left} ] && cp $2 {tmp_path}/running ;; esac"
+    (virsh := tmp_path / "virsh").write_text(script)
+    monkeypatch.setattr(guest, "VIRSH", f"bash {virsh}")
+    (spec,) = next(iter(planning.plan(**campaigns.SMALL).setups.values())).guests
+    guest.Guest(replace(spec, dir=str(tmp_path)), "").launch("<domain/>", 30)
+    assert (tmp_path / "running").read_text() == "<domain/>"
 
 
 def test_the_kernels_log_is_cut_to_this_launch(host, tmp_path):
@@ -194,26 +203,3 @@ def test_a_guest_that_exists_is_not_passed_off_as_another(other):
     assert interactive.unused(planning.settings()) == []
     with pytest.raises(Refusal, match="already another guest"):
         interactive.check_same(one, *by_hand(variants="vm", **other))
-
-
-def test_a_boot_is_timed_from_the_end_of_the_wait_and_its_failure_is_explained(tmp_path, monkeypatch):
-    campaign = campaigns.begin(tmp_path, cases="ping/64")
-    now, calls, said = [0], [], []
-    monkeypatch.setattr(boots, "time", SimpleNamespace(time=lambda: now[0], monotonic=lambda: now[0]))
-    going, logs = {"going": [7], "held": GIB}, {"host.kernel.log": "cbitpos check failed"}
-    answers = [going, going, {"key": "k"}, {**going, "files": logs}, going, {}]
-
-    def call(module, limit, **arguments):
-        now[0] += 100
-        calls.append((arguments["step"], arguments["boot"].launch_failed))
-        return answers.pop(0)
-
-    action = boot.ActionModule.__new__(boot.ActionModule)
-    vars(action).update(host="h1", call=call, say=lambda text, colour: said.append(text))
-    steps = boots.BootSteps(action, campaign)
-    steps.prepare(campaign.pending(1, 1)[0])
-    assert campaign.boot.since == 300
-    steps.end("it ended")
-    assert calls == [("prepare", False)] * 3 + [("end", True), ("leave", True), ("leave", True)]
-    assert ["to go" in text for text in said] == [True, True, False]
-    assert "cbitpos check failed" in said[-1]

@@ -59,7 +59,7 @@ class Pair(Play):
         return {"files": {f"{guest['name']}.qemu.log": "log"}} if step == "end" else trouble
 
     def due(self, attempt=1):
-        return self(boot, "list", attempt=[1, attempt])["boots"]
+        return self(boot, "list", attempts=[[1, attempt]])["boots"]
 
     def lock(self, wanted):
         for item in self(peer, "open", boot=wanted)["steps"]:
@@ -73,8 +73,7 @@ class Pair(Play):
             self(peer, "hold")
             self(peer, "start", wanted["peer"])
             self(peer, "prove", wanted["peer"])
-            self(boot, "prepare", boot=wanted)
-            for item in self(boot, "prove", key="k", trials=wanted["trials"])["steps"]:
+            for item in self(boot, "start", boot=wanted)["steps"]:
                 self.last = self(trial, item["step"], item["machine"], trial=item["trial"])
         except StepFailed as failure:
             error = str(failure)

@@ -9,7 +9,7 @@ import attesting
 import host_specs
 import planning
 import pytest
-from ansible_collections.cvm.lab.plugins.action import boot, fixture, guest, report, trial
+from ansible_collections.cvm.lab.plugins.action import boot, guest, report, trial
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import Departure
 from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import GuestSpec
 from ansible_collections.cvm.lab.plugins.module_utils.system.records import dump, load
@@ -38,20 +38,17 @@ def healthy(module, step, inside=PLAIN, **given):
     return {"prepare": {"key": "k"}, "end": {"files": {"g1.qemu.log": "log"}}}[step]
 
 
-def booted(folder, answer=healthy, **settings):
-    """Up to the proof. Returns the play and the boot."""
+def listed(folder, answer=healthy, **settings):
+    """Returns the play and the boot that is due."""
     begin(folder, client="c1", **{**SMALL, "clients": "local", **settings})
     play = Play(answer, run=str(folder))
-    due = play(boot, "list", attempt=[1, 1])["boots"]
+    due = play(boot, "list", attempts=[[1, 1]])["boots"]
     (wanted,) = (one for one in due if len(due) == 1 or one["setup"].startswith("tdx"))
-    prepared = play(boot, "prepare", boot=wanted)
-    assert prepared["key"] == "k"
-    play(fixture, "ready", guests=prepared["guests"])
     return play, wanted
 
 
 def measure(play, due):
-    steps = play(boot, "prove", key="k", trials=due["trials"])["steps"]
+    steps = play(boot, "start", boot=due)["steps"]
     *_, last = [play(trial, item["step"], trial=item["trial"]) for item in steps]
     play(boot, "end")
     Campaign(play.common["run"], "h1").run.assemble()
@@ -65,7 +62,7 @@ def stored(folder, pattern):
 
 @pytest.mark.parametrize("client", ["local", "remote"])
 def test_a_boot_leaves_its_proof_its_logs_and_its_samples(tmp_path, client):
-    play, due = booted(tmp_path, clients=client)
+    play, due = listed(tmp_path, clients=client)
     assert measure(play, due) == {"changed": True, "guest_lost": False}
 
     assert {(row["variant"], row["client"]) for row in rows(tmp_path / "samples.csv")} == {("vm", client)}
@@ -77,8 +74,18 @@ def test_a_boot_leaves_its_proof_its_logs_and_its_samples(tmp_path, client):
     assert play(report, "verdict", hosts=["h1"], lost=[]) is None
 
 
+def test_attempts_with_nothing_to_do_are_passed_over_and_a_gap_is_not(tmp_path):
+    play, due = listed(tmp_path, rounds=2)
+    attempts = [[1, 2], [2, 1], [2, 2]]
+    again = play(boot, "list", attempts=attempts)
+    assert ([(one["round"], one["attempt"]) for one in again["boots"]], again["later"]) == ([(1, 2)], attempts[1:])
+    measure(play, due)
+    then = play(boot, "list", attempts=attempts)
+    assert ([(one["round"], one["attempt"]) for one in then["boots"]], then["later"]) == ([(2, 1)], [[2, 2]])
+
+
 def test_a_guest_that_is_not_as_asked_is_stored_and_never_measured(tmp_path):
-    play, due = booted(tmp_path, lambda *names, **given: healthy(*names, inside=f"{PLAIN} vcpus=2", **given))
+    play, due = listed(tmp_path, lambda *names, **given: healthy(*names, inside=f"{PLAIN} vcpus=2", **given))
     with pytest.raises(StepFailed, match="not the vm that was asked for: 'the guest has 1 vCPU' does not hold: 2"):
         measure(play, due)
     play(boot, "end", error="not as asked")
@@ -103,7 +110,7 @@ def test_trouble_in_a_trial_leaves_a_failure_and_no_sample(tmp_path, step, troub
     def answer(module, **given):
         return {"clock": [0, 0], **trouble} if given["step"] == step else healthy(module, **given)
 
-    assert measure(*booted(tmp_path, answer, clients="remote", lock_wait=0))["guest_lost"] is (step == "collect")
+    assert measure(*listed(tmp_path, answer, clients="remote", lock_wait=0))["guest_lost"] is (step == "collect")
     assert [row["cause"] for row in rows(tmp_path / "failures.csv")] == [cause]
     assert not rows(tmp_path / "samples.csv")
 
@@ -112,19 +119,20 @@ def test_a_host_that_stays_locked_is_given_up(tmp_path):
     due = begin(tmp_path, lock_wait=0).pending(1, 1)[0]
     play = Play(lambda module, step, **_: BUSY if step == "prepare" else {}, run=str(tmp_path))
     with pytest.raises(StepFailed, match=r"locked by other@desk.*lab_lock_wait") as locked:
-        play(boot, "prepare", boot=dump(due))
+        play(boot, "start", boot=dump(due))
     with pytest.raises(StepFailed, match="locked by other@desk"):
         play(boot, "end", error=str(locked.value))
     assert play(boot, "abandon", error="locked") == {"cause": "locked"}
     assert stored(tmp_path, "failures/*/failure.json")["attempt"] == ""
-    assert play(boot, "list", attempt=[1, 2]) == {"boots": [], "over": True}
+    assert play(boot, "list", attempts=[[1, 2], [2, 1]]) == {"boots": [], "later": []}
 
 
 def test_a_host_that_does_not_come_back_is_given_up(tmp_path):
     def gone(*_, **__):
         raise Unreachable("h1 cannot be reached")
 
-    play, _ = booted(tmp_path, reconnect=0)
+    play, due = listed(tmp_path, reconnect=0)
+    play(boot, "start", boot=due)
     play.answer = gone
     with pytest.raises(StepFailed, match="cannot be reached"):
         play(boot, "end", error="it hung")
@@ -150,18 +158,19 @@ def test_a_boot_is_timed_from_the_end_of_the_wait_and_its_failure_is_explained(t
     due, now = begin(tmp_path).pending(1, 1)[0], [0]
     monkeypatch.setattr(boots, "time", SimpleNamespace(time=lambda: now[0], monotonic=lambda: now[0]))
     going, logs = {"going": [7], "held": 2**30}, {"host.kernel.log": "cbitpos check failed"}
-    answers = [going, going, {"key": "k"}, {**going, "files": logs}, going, {}]
+    answers = [going, going, {"key": "k"}, {"problem": "it ended"}, {**going, "files": logs}, going, {}]
 
     def answer(*_, **__):
         now[0] += 100
         return answers.pop(0)
 
     play = Play(answer, run=str(tmp_path))
-    play(boot, "prepare", boot=dump(due))
+    with pytest.raises(StepFailed, match="it ended"):
+        play(boot, "start", boot=dump(due))
     assert Campaign(tmp_path, "h1").boot.since == 300
     play(boot, "end", error="it ended")
     calls = [(call["step"], call["boot"]["launch_failed"]) for call in play.calls]
-    assert calls == [("prepare", False)] * 3 + [("end", True), ("leave", True), ("leave", True)]
+    assert calls == [("prepare", False)] * 3 + [("start", False), ("end", True), ("leave", True), ("leave", True)]
     assert ["to go" in text for text in play.said] == [True, True, False]
     assert "cbitpos check failed" in play.said[-1]
 
@@ -177,9 +186,9 @@ def test_lab_attest_adds_a_claim_to_confidential_boots(monkeypatch, tmp_path_fac
 
         folder, certs = tmp_path_factory.mktemp("run"), str(tmp_path_factory.mktemp("certs"))
         settings = {"facts": planning.CONFIDENTIAL, "variants": variant, "attest": attest, "attest_certs": certs}
-        play, due = booted(folder, answer, **settings)
+        play, due = listed(folder, answer, **settings)
         try:
-            passed = bool(play(boot, "prove", key="k", trials=due["trials"]))
+            passed = bool(play(boot, "start", boot=due))
         except StepFailed:
             passed = False
         proof = stored(folder, "boots/*/boot.json")["guests"]["g1"]["proof"]

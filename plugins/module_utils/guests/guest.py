@@ -76,8 +76,8 @@ class Guest:
     def launch(self, domain: str, limit: float) -> None:
         """Through virsh, as two calls of Ansible's libvirt module would add a second to every boot."""
         (self.dir / "domain.xml").write_text(domain, encoding="utf-8")
-        # A definition that a crash has left would have another UUID.
-        script = f'{VIRSH} undefine "$name" &>/dev/null || :; {VIRSH} define "$file"; {VIRSH} start "$name"'
+        # A definition of this name, as a crash of an earlier version has left it, would have another UUID.
+        script = f'{VIRSH} create "$file" || {{ {VIRSH} undefine "$name" &>/dev/null && {VIRSH} create "$file"; }}'
         job = Shell.local({"name": self.spec.domain, "file": self.dir / "domain.xml"}).start(script, limit).wait()
         if job.problem:
             # Without virsh's own first line, which only says that it failed.
@@ -151,15 +151,15 @@ class Guest:
 
     def await_ready(self, limit: float) -> None:
         deadline = time.monotonic() + limit
-        while console.READY not in (stamped := (self.dir / "console.stamped").read_text()):
+        while console.READY.encode() not in (stamped := (self.dir / "console.stamped").read_bytes()):
             cause = self.trouble()
             if cause:
                 time.sleep(0.2)  # The rest of a panic's message is still on its way.
                 raise self.failure(self.trouble() or cause)
             if time.monotonic() > deadline:
                 raise self.failure(f"it was not ready after {limit:g} s; if it is just slow, raise lab_boot_limit")
-            time.sleep(0.05)
-        key = console.host_key(stamped)
+            self._await_growth(len(stamped))
+        key = console.host_key(stamped.decode(errors="replace"))
         if not key:
             raise self.failure("it showed no SSH host key")
         (self.dir / "known_hosts").write_text(f"guest {key}\n")
@@ -170,6 +170,13 @@ class Guest:
                 bridge = self.spec.control.bridge
                 raise self.failure(self.trouble() or f"it booted but does not answer on {bridge}: ssh {problem}")
             time.sleep(0.1)
+
+    def _await_growth(self, known: int) -> None:
+        """Of the stamped console, for a moment. That is far cheaper to watch than the guest's health."""
+        for _ in range(20):
+            time.sleep(0.005)
+            if (self.dir / "console.stamped").stat().st_size != known:
+                return
 
     def from_outside(self) -> QemuEvidence | NativeEvidence:
         """Evidence that the guest cannot give. The threads that libvirt cannot pin are pinned on the way."""

@@ -15,12 +15,13 @@ from .spec import Workload
 Bash = Callable[[str], str]
 
 # Every job leads a process group of its own. Built-ins only: each program costs an emulated guest tens of milliseconds.
+# `_never` is a pipe that never ends, made without a fork: a here-string's, opened again for writing too.
 STOP = """
 _groups=()
 for _file in "$LAB_JOBS"/*.pid; do
   if read -r _pid <"$_file" && kill -TERM "-$_pid"; then _groups+=("-$_pid"); fi
 done 2>/dev/null
-exec {_never}<> <(:)
+exec {_never}<<<''; exec {_never}<>"/dev/fd/$_never"; read -r -u "$_never"
 _deadline=$((SECONDS + 6))
 for _group in "${_groups[@]}"; do
   while kill -0 "$_group" && ((SECONDS < _deadline)); do read -r -t 0.003 -u "$_never" || :; done

@@ -158,16 +158,28 @@ class Trial:
                 self._start_what_lasts(guest, cover)
             limit = case.limit + case.patience
             cover(limit)
-            job = self._in_guest(guest).start(self._preparation(guest), limit).wait(self._watch(guest))
+            preparing = self._in_guest(guest).start(self._preparation(guest), limit)
+            # The probes would record all of a long set-up. Without one, the trial need not wait for them in turn.
+            probing = None if case.setup else self._start_probes(guest, limit)
+            job = preparing.wait(self._watch(guest))
+            if case.setup and not job.problem:
+                cover(limit)
+                probing = self._start_probes(guest, limit)
+            problem = probing.wait().problem if probing else ""
             self._require("preparing the guest", guest, job)
+            if problem:
+                raise Failure(f"starting the probes {problem}")
             authority, _, now = job.out.strip().rpartition("\n")
             booted = {"guest": job.ended - float(now), "host": time.time() - uptime()}
             self._note(guest, Observation(ca=authority if case.tls else "", booted=booted))
-            if self._probes("host"):
-                script = ['rm -rf "$LAB_JOBS"; mkdir "$LAB_JOBS"; cd "$LAB_JOBS"; set -m', *self._probes("host")]
-                script += [f"_deadline={int(case.limit)}", jobs.AWAIT_PROBES]
-                cover(limit)
-                self._on_host(guest).run("starting the probes", "\n".join(script), limit)
+
+    def _start_probes(self, guest: Guest, limit: float) -> Job | None:
+        """Those on the host, if there are any."""
+        if not (probes := self._probes("host")):
+            return None
+        script = ['rm -rf "$LAB_JOBS"; mkdir "$LAB_JOBS"; cd "$LAB_JOBS"; set -m', *probes]
+        script += [f"_deadline={int(self.case.limit)}", jobs.AWAIT_PROBES]
+        return self._on_host(guest).start("\n".join(script), limit)
 
     def drive(self) -> None:
         built = [driver_programs.build(program, self.spec.home) for program in self.spec.programs]
@@ -238,12 +250,12 @@ class Trial:
             {service.collect() if self.case.lasts else ""}
             {self.guests[0].DMESG} >kernel.log{jobs.STOP}exec {jobs.PACK}"""
         for guest in self.guests:
-            if self._probes("host"):
-                cover(COLLECT_LIMIT)
-                self._unpack(guest, self._on_host(guest).start(jobs.STOP_ON_HOST + jobs.PACK, COLLECT_LIMIT).wait())
             cover(COLLECT_LIMIT)
-            cause = guest.trouble()
-            job = None if cause else self._in_guest(guest).start(in_guest, COLLECT_LIMIT).wait(self._watch(guest))
+            job = None if guest.trouble() else self._in_guest(guest).start(in_guest, COLLECT_LIMIT)
+            if self._probes("host"):
+                self._unpack(guest, self._on_host(guest).start(jobs.STOP_ON_HOST + jobs.PACK, COLLECT_LIMIT).wait())
+            if job:
+                job.wait(self._watch(guest))
             if job is None or job.problem:
                 raise guest.failure(guest.trouble() or f"it stopped answering: ssh {job and job.problem}")
             self._unpack(guest, job)

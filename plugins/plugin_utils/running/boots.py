@@ -27,12 +27,6 @@ _TURN = 60
 
 
 @dataclass(frozen=True)
-class Prepared:
-    key: str
-    guests: list[GuestSpec]
-
-
-@dataclass(frozen=True)
 class BootSteps:
     action: LabAction
     campaign: Campaign
@@ -87,8 +81,13 @@ class BootSteps:
         finally:
             boot.shared += own * (time.time() - began)
 
-    def prepare(self, boot: Boot) -> Prepared:
-        """With a peer, the boot is open and the host locked by now."""
+    def bring_up(self, boot: Boot) -> None:
+        key = self._prepare(boot)
+        self._ready_fixtures()
+        self._start_and_prove(key)
+
+    def _prepare(self, boot: Boot) -> str:
+        """Returns the host's public key. With a peer, the boot is open and the host locked by now."""
         campaign = self.campaign
         if not boot.peer:
             campaign.open_boot(boot)
@@ -114,11 +113,12 @@ class BootSteps:
         if not boot.peer:
             campaign.boot.since = time.time()
         campaign.enter("start")
-        return Prepared(checked(result).key, launch.setup.guests)
+        return checked(result).key
 
-    def ready_fixtures(self, guests: list[GuestSpec]) -> None:
+    def _ready_fixtures(self) -> None:
         """Fill the test disks, and start what libvirt does not."""
         launch = Launch.of(self.action, self.campaign)
+        guests = launch.setup.guests
 
         def on_host(step: str, guest: GuestSpec, init: str = "") -> FixtureResult:
             spec = FixtureSpec(guest=guest, home=launch.home, limit=launch.limit, run=self.campaign.name, init=init)
@@ -156,7 +156,7 @@ class BootSteps:
             campaign.enter("proof")
             raise StepFailed(proof.problem)
 
-    def start_and_prove(self, key: str) -> None:
+    def _start_and_prove(self, key: str) -> None:
         campaign, launch = self.campaign, Launch.of(self.action, self.campaign)
         launch.start(key)
         campaign.enter("boot")

@@ -1,23 +1,9 @@
 ---
-- name: Lock the host and make the guests' disks
+- name: Lock the host, make the guests' disks, launch the guests and prove them
   cvm.lab.boot:
-    step: prepare
+    step: start
     run: "{{ measure_run }}"
     boot: "{{ measure_boot }}"
-  register: measure_prepared
-
-- name: Check and fill the test disks, and start what is native
-  cvm.lab.fixture:
-    step: ready
-    run: "{{ measure_run }}"
-    guests: "{{ measure_prepared.guests }}"
-
-- name: Launch the guests and prove them
-  cvm.lab.boot:
-    step: prove
-    run: "{{ measure_run }}"
-    key: "{{ measure_prepared.key }}"
-    trials: "{{ measure_boot.trials }}"
   register: measure_proved
 
 - name: Run the trials

@@ -6,6 +6,7 @@
       loop: "{{ measure_attempts }}"
       loop_control:
         loop_var: measure_attempt
+        index_var: measure_pass
 
     - name: Take turns at the pool's work
       ansible.builtin.include_tasks: turns.yml
