@@ -27,6 +27,7 @@
     - name: Work through the plan
       ansible.builtin.include_role:
         name: cvm.lab.measure
+        rolespec_validate: false  # Its arguments are the planner's own.
       vars:
         measure_run: "{{ plan_run.folder }}"
         measure_attempts: "{{ plan_run.passes[inventory_hostname] }}"
@@ -43,8 +44,10 @@
     - name: Analyse the run
       ansible.builtin.include_role:
         name: cvm.lab.analysis
+        rolespec_validate: false
       vars:
         analysis_run: "{{ plan_run.folder }}"
+      run_once: true
       when: plan_run is not skipped
 
     - name: Sum up a self-test

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 import secrets
 import time
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from ansible import constants
 
 from ..module_utils.images.spec import BuiltImage
 from ..module_utils.system.facts import HostFacts, MachineFacts
@@ -16,6 +20,7 @@ from ..plugin_utils.benchmarks import catalogue, large_images
 from ..plugin_utils.common import controller, values
 from ..plugin_utils.common.refusal import Problems, Refusal
 from ..plugin_utils.guests import variants
+from ..plugin_utils.model.benchmark import Benchmark
 from ..plugin_utils.model.image import OWN
 from ..plugin_utils.model.plan import StoredPlan
 from ..plugin_utils.model.run import HostEntry, RunRecord, Session
@@ -45,12 +50,23 @@ class ActionModule(LabAction):
     def _cause(self, host: str, variable: str) -> str:
         return str(self._of(host, variable).get("msg") or "").strip()
 
+    def _catalogue(self, folders: tuple[Path, ...]) -> dict[str, Benchmark]:
+        """As the step check has read it. Each step is a process, so it waits in the playbook's private folder."""
+        kept = Path(
+            constants.DEFAULT_LOCAL_TMP, f"cvmlab-benchmarks-{hashlib.sha256(repr(folders).encode()).hexdigest()}"
+        )
+        if self.args.get("step") in ("draft", "open") and kept.exists():
+            known: dict[str, Benchmark] = pickle.loads(kept.read_bytes())
+        else:
+            kept.write_bytes(pickle.dumps(known := catalogue.catalogue(folders)))
+        return known
+
     def _requests(self) -> dict[str, Request]:
         hosts, experiments = self.variable(list[str], "ansible_play_hosts"), self.argument(list[str], "experiments")
         named = self.variable(dict[str, list[str]], "groups")
         every = [*named.get("snp", []), *named.get("tdx", [])]
         groups = {"clients": named.get("clients", []), "measuring": hosts, "hosts": every}
-        problems, requests, benchmarks = Problems(), {}, cache(catalogue.catalogue)
+        problems, requests, benchmarks = Problems(), {}, cache(self._catalogue)
         for host in hosts:
             read = self._of(host, "plan_settings")
             settings = Settings(load(dict[str, object], read["settings"]))

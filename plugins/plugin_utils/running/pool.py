@@ -21,7 +21,7 @@ from ..results.intervals import FIRST_STAGE
 from ..results.standing import Place, Side, Standing
 from .campaign import Campaign, as_text, streak_key
 
-_LOOK_EVERY = 0.5
+_LOOK_EVERY = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,11 +5,14 @@
     run: "{{ measure_run }}"
     last: "{{ measure_turn == measure_turns }}"
   register: measure_share
-  when: measure_sharing
+
+- name: Leave out the other turns, once one has brought nothing
+  ansible.builtin.meta: end_role
+  when: measure_share.boots | length == 0
 
 - name: Go through the boots
   ansible.builtin.include_tasks: "{{ 'peer_boot.yml' if measure_boot.peer is defined else 'boot.yml' }}"
-  loop: "{{ measure_share.boots | default([]) }}"
+  loop: "{{ measure_share.boots }}"
   loop_control:
     loop_var: measure_boot
     label: "{{ measure_boot.setup }}"

@@ -5,4 +5,3 @@
   loop: "{{ measure_batch }}"
   loop_control:
     loop_var: measure_turn
-  when: measure_sharing
