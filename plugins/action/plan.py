@@ -55,7 +55,7 @@ class ActionModule(LabAction):
         kept = Path(
             constants.DEFAULT_LOCAL_TMP, f"cvmlab-benchmarks-{hashlib.sha256(repr(folders).encode()).hexdigest()}"
         )
-        if self.args.get("step") in ("draft", "open") and kept.exists():
+        if self.args["step"] in ("draft", "open") and kept.exists():
             known: dict[str, Benchmark] = pickle.loads(kept.read_bytes())
         else:
             kept.write_bytes(pickle.dumps(known := catalogue.catalogue(folders)))

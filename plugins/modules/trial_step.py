@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 module: trial_step
 short_description: Prepare, drive or collect a trial
-description: Called by the action cvm.lab.trial. A step that fails returns C(problem), with the output so far.
+description: Called by the action cvm.lab.boot. A step that fails returns C(problem), with the output so far.
 author: The cvmlab authors
 options:
   step:

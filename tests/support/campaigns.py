@@ -4,6 +4,7 @@ import json
 from types import SimpleNamespace
 
 import planning
+from ansible_collections.cvm.lab.plugins.action import boot as boot_action
 from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import GuestSpec
 from ansible_collections.cvm.lab.plugins.module_utils.system.records import load
 from ansible_collections.cvm.lab.plugins.plugin_utils.common import controller
@@ -93,3 +94,10 @@ class Play:
         vars(action).update(_execute_module=self._module, stop_if_orphaned=lambda: None)
         action.say = lambda text, colour=None: self.said.append(text)
         return json.loads(json.dumps(getattr(action, f"step_{step}")()))
+
+    def turns(self, due):
+        """As the role's loop goes through a boot. Returns the machines that got a turn."""
+        for place, machine in enumerate(due["turns"]):
+            if self(boot_action, "turn", machine, **({} if place else {"boot": due}))["over"]:
+                return due["turns"][: place + 1]
+        raise AssertionError("the turns have run out before the boot was over")

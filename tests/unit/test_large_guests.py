@@ -14,7 +14,7 @@ from ansible_collections.cvm.lab.plugins.module_utils.experiments import boot_st
 from ansible_collections.cvm.lab.plugins.module_utils.guests import departure, guest, kernel_log, limits
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import BootResult, Departure
 from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import BootSpec
-from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Failure
+from ansible_collections.cvm.lab.plugins.module_utils.system.shell import Failure, Shell
 from ansible_collections.cvm.lab.plugins.plugin_utils.common.refusal import Refusal
 from ansible_collections.cvm.lab.plugins.plugin_utils.planning import interactive
 from ansible_collections.cvm.lab.plugins.plugin_utils.running import launch
@@ -156,6 +156,21 @@ def test_a_definition_left_behind_does_not_keep_a_guest_from_starting(tmp_path, 
     (spec,) = next(iter(planning.plan(**campaigns.SMALL).setups.values())).guests
     guest.Guest(replace(spec, dir=str(tmp_path)), "").launch("<domain/>", 30)
     assert (tmp_path / "running").read_text() == "<domain/>"
+
+
+@pytest.mark.parametrize("refusals", [2, 1000])
+def test_the_first_job_waits_for_a_guest_to_answer_but_not_for_ever(tmp_path, monkeypatch, refusals):
+    monkeypatch.setattr(guest, "_ANSWER_LIMIT", 3 if refusals > 2 else 60)
+    monkeypatch.setattr(guest.Guest, "trouble", lambda _: "")
+    (spec,) = next(iter(planning.plan(**campaigns.SMALL).setups.values())).guests
+    one, shell = guest.Guest(replace(spec, dir=str(tmp_path)), ""), Shell.local({"tries": tmp_path / "tries"})
+    script = f'echo >>"$tries"; (($(wc -l <"$tries") > {refusals})) || {{ echo no route >&2; exit 255; }}; exit 3'
+    if refusals > 2:
+        with pytest.raises(Failure, match=r"booted but does not answer on \w+: ssh .* no route"):
+            one.first_job(shell, script, 30)
+    else:
+        assert one.first_job(shell, script, 30).status == 3
+        assert (tmp_path / "tries").read_text() == "\n" * 3
 
 
 def test_the_kernels_log_is_cut_to_this_launch(host, tmp_path):

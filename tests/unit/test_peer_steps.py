@@ -11,7 +11,7 @@ import host_specs
 import peering
 import pytest
 from ansible.errors import AnsibleConnectionFailure
-from ansible_collections.cvm.lab.plugins.action import boot, peer, trial
+from ansible_collections.cvm.lab.plugins.action import boot, peer
 from ansible_collections.cvm.lab.plugins.module_utils.system.holder import Terms
 from ansible_collections.cvm.lab.plugins.module_utils.system.lease import Busy, Lease, Lost, StepLease
 from ansible_collections.cvm.lab.plugins.module_utils.system.records import dump, load
@@ -73,8 +73,7 @@ class Pair(Play):
             self(peer, "hold")
             self(peer, "start", wanted["peer"])
             self(peer, "prove", wanted["peer"])
-            for item in self(boot, "start", boot=wanted)["steps"]:
-                self.last = self(trial, item["step"], item["machine"], trial=item["trial"])
+            self.turns(wanted)
         except StepFailed as failure:
             error = str(failure)
         self.end(error)
@@ -156,11 +155,11 @@ def test_a_peer_that_is_not_as_asked_is_stored_and_nothing_is_measured(tmp_path)
     ],
 )
 def test_trouble_on_the_peer_leaves_no_sample(tmp_path, step, trouble, cause, ends_boot):
-    pair = Pair(tmp_path, clients="peer", trouble={("h2", step): trouble}).boot()
+    pair = Pair(tmp_path, clients="peer", cases="ping/64,ping/128", trouble={("h2", step): trouble}).boot()
 
-    (failure,) = pair.table("failures")
+    failure, *more = pair.table("failures")
     assert (failure["client"], failure["cause"][: len(cause)]) == ("peer", cause)
-    assert (pair.table("samples"), pair.last["guest_lost"]) == ([], ends_boot)
+    assert (pair.table("samples"), len(more)) == ([], 0 if ends_boot else 1)
     assert holders(tmp_path) == [None, None]
 
 

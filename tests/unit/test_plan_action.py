@@ -27,7 +27,8 @@ def step(tmp_path):
             "groups": {"clients": ["c1"]},
             **dict.fromkeys(("ansible_play_hosts", "ansible_play_hosts_all"), tuple(hosts)),
         }
-        action.args, action.say, action._task = {"experiments": []}, run.said.append, SimpleNamespace(check_mode=False)
+        action.args = {"experiments": [], "step": name}
+        action.say, action._task = run.said.append, SimpleNamespace(check_mode=False)
         return json.loads(json.dumps(getattr(action, f"step_{name}")()))
 
     run.said = []
@@ -45,6 +46,15 @@ def own_benchmark(tmp_path):
         return {"benchmark_dirs": str(tmp_path), "benchmarks": "own", "cases": []}
 
     return settings
+
+
+def test_a_run_keeps_the_benchmark_that_was_checked_and_the_next_reads_it_anew(step, own_benchmark, tmp_path):
+    given = own_benchmark()
+    step("check", **given)
+    (tmp_path / "own.yml").write_text("run: [half saved")
+    assert step("open", **given)["passes"]["h1"]
+    with pytest.raises(Refusal, match=r"own\.yml"):
+        step("check", **given)
 
 
 def test_a_run_is_checked_drafted_opened_and_resumed(step, tmp_path):

@@ -9,11 +9,11 @@ import attesting
 import host_specs
 import planning
 import pytest
-from ansible_collections.cvm.lab.plugins.action import boot, guest, report, trial
+from ansible_collections.cvm.lab.plugins.action import boot, guest, report
 from ansible_collections.cvm.lab.plugins.module_utils.guests.results import Departure
 from ansible_collections.cvm.lab.plugins.module_utils.guests.spec import GuestSpec
 from ansible_collections.cvm.lab.plugins.module_utils.system.records import dump, load
-from ansible_collections.cvm.lab.plugins.plugin_utils.running import boots, launch
+from ansible_collections.cvm.lab.plugins.plugin_utils.running import boots, launch, trials
 from ansible_collections.cvm.lab.plugins.plugin_utils.running.action_base import StepFailed, Unreachable
 from ansible_collections.cvm.lab.plugins.plugin_utils.running.campaign import Campaign
 from campaigns import IMAGE, PING, PLAIN, SMALL, Play, begin, evidence
@@ -48,11 +48,9 @@ def listed(folder, answer=healthy, **settings):
 
 
 def measure(play, due):
-    steps = play(boot, "start", boot=due)["steps"]
-    *_, last = [play(trial, item["step"], trial=item["trial"]) for item in steps]
-    play(boot, "end")
+    taken = play.turns(due)
     Campaign(play.common["run"], "h1").run.assemble()
-    return last
+    return taken
 
 
 def stored(folder, pattern):
@@ -63,7 +61,7 @@ def stored(folder, pattern):
 @pytest.mark.parametrize("client", ["local", "remote"])
 def test_a_boot_leaves_its_proof_its_logs_and_its_samples(tmp_path, client):
     play, due = listed(tmp_path, clients=client)
-    assert measure(play, due) == {"changed": True, "guest_lost": False}
+    assert measure(play, due) == {"local": ["h1"], "remote": ["h1", "c1", "h1"]}[client]
 
     assert {(row["variant"], row["client"]) for row in rows(tmp_path / "samples.csv")} == {("vm", client)}
     assert all(claim["holds"] for claim in stored(tmp_path, "boots/*/boot.json")["guests"]["g1"]["proof"])
@@ -102,7 +100,7 @@ def test_a_guest_that_is_not_as_asked_is_stored_and_never_measured(tmp_path):
     ("step", "trouble", "cause"),
     [
         ("drive", BUSY, "the client was not free within lab_lock_wait: it is locked by other@desk, for run 1"),
-        ("drive", {"failed": True, "msg": "no python"}, "trial_step failed on h1: no python"),
+        ("drive", {"failed": True, "msg": "no python"}, "trial_step failed on c1: no python"),
         ("collect", {"problem": "g1 has died", "guest_lost": True}, "g1 has died"),
     ],
 )
@@ -110,16 +108,37 @@ def test_trouble_in_a_trial_leaves_a_failure_and_no_sample(tmp_path, step, troub
     def answer(module, **given):
         return {"clock": [0, 0], **trouble} if given["step"] == step else healthy(module, **given)
 
-    assert measure(*listed(tmp_path, answer, clients="remote", lock_wait=0))["guest_lost"] is (step == "collect")
-    assert [row["cause"] for row in rows(tmp_path / "failures.csv")] == [cause]
+    measure(*listed(tmp_path, answer, clients="remote", cases="ping/64,ping/128", lock_wait=0))
+    # A lost guest ends the boot, and the client's trouble does not.
+    assert [row["cause"] for row in rows(tmp_path / "failures.csv")] == [cause] * (1 if step == "collect" else 2)
     assert not rows(tmp_path / "samples.csv")
+
+
+@pytest.mark.parametrize("busy", [False, True])
+def test_each_step_reaches_its_machine_and_only_a_busy_client_costs_more_turns(tmp_path, monkeypatch, busy):
+    monkeypatch.setattr(trials, "_SHORT_WAIT", 0)
+    met = []
+
+    def answer(module, step, **given):
+        met.append(f"{play.machine} {step}")
+        if step == "drive" and busy and met[-2] != "h1 hold":
+            return {"clock": [0, 0], **BUSY}
+        return healthy(module, step, **given)
+
+    play, due = listed(tmp_path, answer, clients="remote", cases="ping/64,ping/128")
+    taken = measure(play, due)
+
+    trial = ["h1 prepare", "c1 drive", *(["h1 hold", "c1 drive"] if busy else []), "h1 collect"]
+    assert met == ["h1 prepare", "h1 start", "h1 prove", *trial, *trial, "h1 end"]
+    assert len(taken) == (9 if busy else 5)
+    assert len({row["case"] for row in rows(tmp_path / "samples.csv")}) == 2
 
 
 def test_a_host_that_stays_locked_is_given_up(tmp_path):
     due = begin(tmp_path, lock_wait=0).pending(1, 1)[0]
     play = Play(lambda module, step, **_: BUSY if step == "prepare" else {}, run=str(tmp_path))
     with pytest.raises(StepFailed, match=r"locked by other@desk.*lab_lock_wait") as locked:
-        play(boot, "start", boot=dump(due))
+        play(boot, "turn", boot=dump(due))
     with pytest.raises(StepFailed, match="locked by other@desk"):
         play(boot, "end", error=str(locked.value))
     assert play(boot, "abandon", error="locked") == {"cause": "locked"}
@@ -131,8 +150,8 @@ def test_a_host_that_does_not_come_back_is_given_up(tmp_path):
     def gone(*_, **__):
         raise Unreachable("h1 cannot be reached")
 
-    play, due = listed(tmp_path, reconnect=0)
-    play(boot, "start", boot=due)
+    play, due = listed(tmp_path, clients="remote", reconnect=0)
+    play(boot, "turn", boot=due)
     play.answer = gone
     with pytest.raises(StepFailed, match="cannot be reached"):
         play(boot, "end", error="it hung")
@@ -166,7 +185,7 @@ def test_a_boot_is_timed_from_the_end_of_the_wait_and_its_failure_is_explained(t
 
     play = Play(answer, run=str(tmp_path))
     with pytest.raises(StepFailed, match="it ended"):
-        play(boot, "start", boot=dump(due))
+        play(boot, "turn", boot=dump(due))
     assert Campaign(tmp_path, "h1").boot.since == 300
     play(boot, "end", error="it ended")
     calls = [(call["step"], call["boot"]["launch_failed"]) for call in play.calls]
@@ -188,7 +207,7 @@ def test_lab_attest_adds_a_claim_to_confidential_boots(monkeypatch, tmp_path_fac
         settings = {"facts": planning.CONFIDENTIAL, "variants": variant, "attest": attest, "attest_certs": certs}
         play, due = listed(folder, answer, **settings)
         try:
-            passed = bool(play(boot, "start", boot=due))
+            passed = bool(play.turns(due))
         except StepFailed:
             passed = False
         proof = stored(folder, "boots/*/boot.json")["guests"]["g1"]["proof"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from ..guests import attached_disk, departure, disk, kernel_log, native, placement
@@ -59,14 +60,16 @@ def prove(boot: BootSpec, guests: list[Guest], lease: StepLease) -> Departure:
         lease.cover(boot.limit)
         guest.await_ready(boot.limit)
     for guest in guests:
-        lease.cover(_EVIDENCE_LIMIT)
+        lease.cover(2 * _EVIDENCE_LIMIT)
         shell = guest.shell({"LAB_HOST_ADDRESS": guest.spec.link.host})
-        job = shell.start(boot.evidence, _EVIDENCE_LIMIT).wait(guest.trouble)
+        with ThreadPoolExecutor(1) as meanwhile:
+            domain = meanwhile.submit(guest.live_domain)
+            job = guest.first_job(shell, boot.evidence, _EVIDENCE_LIMIT)
         if job.problem:
             raise guest.failure(f"gathering its evidence {job.problem}")
         lease.cover(disk.LIMIT)
         inside = job.out + attached_disk.attach(guest, boot.attach)
-        seen[guest.name] = GuestEvidence(inside=inside, outside=guest.from_outside(), domain=guest.live_domain())
+        seen[guest.name] = GuestEvidence(inside=inside, outside=guest.from_outside(), domain=domain.result())
     lease.cover()
     return BootResult(guests=seen)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..system.lease import FOLDER, uptime
 from ..system.machine import cpu_list, read
-from ..system.shell import Failure, Shell, Variables, tail
+from ..system.shell import Failure, Job, Shell, Variables, attempt, tail
 from . import console, placement, timeline
 from .results import NativeEvidence, QemuEvidence
 from .spec import GuestSpec
@@ -20,6 +20,7 @@ from .spec import GuestSpec
 VIRSH = "virsh --connect qemu:///system"
 STATE = Path("/run/libvirt/qemu")
 _ANSWER_LIMIT = 15
+_SSH_FAILED = 255
 _ENDED = "its QEMU has ended"
 
 
@@ -76,7 +77,7 @@ class Guest:
     def launch(self, domain: str, limit: float) -> None:
         """Through virsh, as two calls of Ansible's libvirt module would add a second to every boot."""
         (self.dir / "domain.xml").write_text(domain, encoding="utf-8")
-        # A definition of this name, as a crash of an earlier version has left it, would have another UUID.
+        # A definition of this name, such as a release that defined its guests may have left, has another UUID.
         script = f'{VIRSH} create "$file" || {{ {VIRSH} undefine "$name" &>/dev/null && {VIRSH} create "$file"; }}'
         job = Shell.local({"name": self.spec.domain, "file": self.dir / "domain.xml"}).start(script, limit).wait()
         if job.problem:
@@ -163,13 +164,19 @@ class Guest:
         if not key:
             raise self.failure("it showed no SSH host key")
         (self.dir / "known_hosts").write_text(f"guest {key}\n")
-        # The first try can inherit a failing ARP look-up from the guest that had this address before.
+        # Or the first connection could inherit a failing ARP look-up from the guest that had this address before.
+        nic = self.spec.control
+        attempt("ip", "neighbour", "replace", nic.ip, "lladdr", nic.mac, "dev", nic.bridge, "nud", "stale", limit=30)
+
+    def first_job(self, shell: Shell, script: str, limit: float) -> Job:
+        """It makes the connection that later ones share. The script must bear being run again."""
         deadline = time.monotonic() + _ANSWER_LIMIT
-        while problem := self.shell().start(":", _ANSWER_LIMIT).wait(self.trouble).problem:
+        while (job := shell.start(script, limit).wait(self.trouble)).status == _SSH_FAILED:
             if self.trouble() or time.monotonic() > deadline:
-                bridge = self.spec.control.bridge
-                raise self.failure(self.trouble() or f"it booted but does not answer on {bridge}: ssh {problem}")
+                silence = f"it booted but does not answer on {self.spec.control.bridge}: ssh {job.problem}"
+                raise self.failure(self.trouble() or silence)
             time.sleep(0.1)
+        return job
 
     def _await_growth(self, known: int) -> None:
         """Of the stamped console, for a moment. That is far cheaper to watch than the guest's health."""

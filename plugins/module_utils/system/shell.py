@@ -152,13 +152,14 @@ class Job:
             os.close(descriptor)
         _, waited, usage = os.wait4(self.pid, 0)
         self.ended, self.cpu_seconds = time.time(), usage.ru_utime + usage.ru_stime
-        status = self._process.returncode = os.waitstatus_to_exitcode(waited)
+        self.status = self._process.returncode = os.waitstatus_to_exitcode(waited)
         self._process.communicate(b"\n")
         self.problem = self.problem or self._too_long()
         self.data, errors = (_drain(file) for file in self._files)
         self.out, self.err = self.data.decode(errors="replace"), errors.decode(errors="replace")
-        if status and not self.problem:
-            self.problem = f"ended with status {status}: {tail(self.err, 3) or tail(self.out, 3) or 'no output'}"
+        if self.status and not self.problem:
+            said = tail(self.err, 3) or tail(self.out, 3) or "no output"
+            self.problem = f"ended with status {self.status}: {said}"
         return self
 
     def _excess(self) -> str:

@@ -51,8 +51,6 @@ def clock_offset(sent: float, entered: float, left: float, received: float) -> f
 
 
 class TrialSteps:
-    """`whole` and `collect` end a trial, and return whether its boot is of no more use."""
-
     def __init__(self, action: LabAction, campaign: Campaign, trial: Trial) -> None:
         self._action, self._campaign, self._trial, self._case = action, campaign, trial, campaign.case(trial)
         self._gathered = _under_way.setdefault(trial.id, _Gathered())
@@ -60,18 +58,32 @@ class TrialSteps:
         # An examination happens after the probes have stopped.
         self._probes = [] if self._case.examine else probes.of_case(campaign.common.probes, self._case)
 
-    def whole(self) -> bool:
-        self._call("whole")
-        return self._finish()
+    def needs(self, step: str) -> bool:
+        gathered = self._gathered
+        if step in ("whole", "collect"):
+            return True
+        return not gathered.problems and (gathered.waiting or step not in ("hold", "retry"))
 
-    def prepare(self) -> None:
-        if not self._gathered.problems:
-            self._call("prepare", _SHORT_WAIT)
+    def do(self, step: str) -> bool:
+        """Returns whether the boot is of no more use, which the last step of a trial can find."""
+        match step:
+            case "whole" | "collect":
+                self._call(step)
+                return self._finish()
+            case "prepare":
+                self._call(step, _SHORT_WAIT)
+            case "hold":
+                self._call(step, self._lock_wait)
+            case "drive":
+                self._drive(min(_SHORT_WAIT, self._lock_wait), last=False)
+            case "retry":
+                self._drive(self._lock_wait, last=True)
+            case _:
+                self._on_peer(step)
+        return False
 
-    def on_peer(self, step: str) -> None:
+    def _on_peer(self, step: str) -> None:
         gathered, machine = self._gathered, self._action.machine
-        if gathered.problems:
-            return
         try:
             self._call(step)
             gathered.peer_lost = bool(gathered.guest_lost)
@@ -80,22 +92,6 @@ class TrialSteps:
             gathered.peer_lost = True
         if gathered.peer_lost:
             gathered.problems = [f"the peer {machine}: {problem}" for problem in gathered.problems]
-
-    def drive(self) -> None:
-        if not self._gathered.problems:
-            self._drive(min(_SHORT_WAIT, self._lock_wait), last=False)
-
-    def hold(self) -> None:
-        if self._gathered.waiting:
-            self._call("hold", self._lock_wait)
-
-    def retry(self) -> None:
-        if self._gathered.waiting and not self._gathered.problems:
-            self._drive(self._lock_wait, last=True)
-
-    def collect(self) -> bool:
-        self._call("collect")
-        return self._finish()
 
     def _call(self, step: str, wait: float = 0, dead: str = "") -> JsonObject:
         campaign, case, gathered = self._campaign, self._case, self._gathered

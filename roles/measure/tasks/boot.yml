@@ -1,13 +1,8 @@
 ---
 - name: Boot and measure
   block:
-    - name: Start the guests and run the trials
+    - name: Start the guests, run the trials, remove the guests and unlock the host
       ansible.builtin.import_tasks: guests.yml
-
-    - name: Remove the guests and unlock the host
-      cvm.lab.boot:
-        step: end
-        run: "{{ measure_run }}"
   rescue:
     - name: Record the failure, remove the guests and unlock the host
       cvm.lab.boot:

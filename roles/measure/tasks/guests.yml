@@ -1,19 +1,12 @@
 ---
-- name: Lock the host, make the guests' disks, launch the guests and prove them
+- name: Lock the host, start and prove the guests, and run the trials
   cvm.lab.boot:
-    step: start
+    step: turn
     run: "{{ measure_run }}"
-    boot: "{{ measure_boot }}"
-  register: measure_proved
-
-- name: Run the trials
-  cvm.lab.trial:
-    step: "{{ item.step }}"
-    run: "{{ measure_run }}"
-    trial: "{{ item.trial }}"
-  delegate_to: "{{ item.machine }}"
+    boot: "{{ omit if measure_turns_taken else measure_boot }}"
+  delegate_to: "{{ item }}"
   register: measure_step
-  loop: "{{ measure_proved.steps }}"
+  loop: "{{ measure_boot.turns }}"
   loop_control:
-    label: "{{ item.trial.id }} {{ item.step }}"
-    break_when: measure_step is failed or measure_step.guest_lost | default(false)
+    index_var: measure_turns_taken
+    break_when: measure_step is failed or measure_step.over
