@@ -47,6 +47,16 @@ def test_a_trial_brings_its_output_its_probes_and_two_readings(whole):
     assert load(TrialResult, json.loads(json.dumps(dump(result)))) == result
 
 
+@pytest.mark.parametrize(
+    "leaves", [":", "touch file", "touch .hidden", "mkdir -p a/b", 'touch "$LAB_JOBS/.note"', "rmdir $PWD"]
+)
+def test_a_trial_finds_nothing_of_the_one_before(whole, leaves):
+    first, _ = whole(run=f"until [ -e on ]; do :; done; rm on; {leaves}")
+    assert first.files["g1.idle.out"] == "on\n"
+    trial, result = whole(setup='find . "$LAB_JOBS" -mindepth 1 -fprint ../found', run="cat ../found")
+    assert (result.problem, trial.files["g1.out"]) == ("", "")
+
+
 @pytest.mark.parametrize("script", ["setup", "warm"])
 def test_a_failed_script_leaves_its_whole_output(whole, script):
     trial, result = whole(run="true", **{script: "seq 10 >&2; false"})

@@ -80,6 +80,15 @@ def forked(name: str, script: str) -> str:
     return f"{{ {job}; }} >{place}.out 2>{place}.err </dev/null &\necho $! >{place}.pid"
 
 
+def empty_folders(work: str) -> str:
+    """That of the jobs, and this. Most trials leave both empty, and then no program has to start."""
+    return f"""
+        shopt -s dotglob nullglob; _left=("$LAB_JOBS"/* {work}/*); shopt -u dotglob nullglob
+        if [[ ${{#_left[@]}} != 0 || ! -d $LAB_JOBS || ! -d {work} || -L {work} ]]; then
+          rm -rf "$LAB_JOBS" {work}; mkdir "$LAB_JOBS" {work}
+        fi"""
+
+
 def host_folder(name: str) -> str:
     return f"{FOLDER}/jobs-{name}"
 

@@ -136,7 +136,7 @@ class Trial:
 
     def _preparation(self, guest: Guest) -> str:
         case, bash = self.case, self._bash(guest)
-        lines = [f'rm -rf "$LAB_JOBS" {_WORK}; mkdir "$LAB_JOBS" {_WORK}; cd {_WORK}; {self.guests[0].DMESG} --clear']
+        lines = [jobs.empty_folders(_WORK), f"cd {_WORK}; {self.guests[0].DMESG} --clear"]
         if case.tls:
             lines += [certificates.MAKE, 'echo "$(<"$LAB_CA")"']
         if case.setup:
@@ -248,7 +248,7 @@ class Trial:
             cd "$LAB_JOBS"
             if read -r _pid <serve.pid && ! kill -0 "$_pid"; then echo >serve.ended; fi 2>/dev/null
             {service.collect() if self.case.lasts else ""}
-            {self.guests[0].DMESG} >kernel.log{jobs.STOP}exec {jobs.PACK}"""
+            {self.guests[0].DMESG} >kernel.log{jobs.STOP}exec tar --remove-files -c -- *"""
         for guest in self.guests:
             cover(COLLECT_LIMIT)
             job = None if guest.trouble() else self._in_guest(guest).start(in_guest, COLLECT_LIMIT)
@@ -274,5 +274,5 @@ class Trial:
         with tarfile.open(fileobj=io.BytesIO(job.data)) as archive:
             for member in archive:
                 file = archive.extractfile(member) if member.isfile() and member.size else None
-                if file:
+                if file and not member.name.endswith(".pid"):
                     self.files[f"{guest.name}.{member.name.rpartition('/')[2]}"] = file.read().decode(errors="replace")

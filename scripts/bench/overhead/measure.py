@@ -142,14 +142,14 @@ def pool(scratch: Path) -> None:
     play(scratch, "tdx1", 1, 0.1, variants="native")
     made = copies(*["tdx1"] * 5)
     names, inventory = list(made), copies_inventory(made, "tdx1", scratch)
-    wait, measuring = WAIT - 4, {}
+    wait, rounds, measuring = WAIT - 4, 16, {}
 
     def timed(chosen: list[str], name: str) -> float:
-        settings = {"variants": "native", "rounds": 8, "pool": name}
+        settings = {"variants": "native", "rounds": rounds, "pool": name}
         run, took = play(scratch, ",".join(chosen), 1, wait, "-i", str(inventory), code=TODAY, **settings)
         starts, ends = zip(*(trial["window"] for host in chosen for trial in timeline(run, host)), strict=True)
-        if len(starts) != 8:
-            raise SystemExit(f"{', '.join(chosen)} ran {len(starts)} trials, not 8")
+        if len(starts) != rounds:
+            raise SystemExit(f"{', '.join(chosen)} ran {len(starts)} trials, not {rounds}")
         measuring[name] = max(ends) - min(starts)
         return took
 
@@ -157,7 +157,7 @@ def pool(scratch: Path) -> None:
         one, four = staggered(lambda: timed(names[:1], ""), lambda: timed(names[1:], "four"))
     finally:
         copies()
-    print(f"Eight rounds of a native trial of {wait} s: one host {one:.1f} s, a pool of four {four:.1f} s")
+    print(f"{rounds} rounds of a native trial of {wait} s: one host {one:.1f} s, a pool of four {four:.1f} s")
     print(f"Ratio {four / one:.3f}; from the first trial to the last {measuring['four'] / measuring['']:.3f}")
 
 
