@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 module: fixture_step
 short_description: Get a guest's test disk ready, or start the kind native
-description: Called by the action cvm.lab.fixture while it holds the host. A step that fails returns C(problem).
+description: Called by the action cvm.lab.boot while it holds the host. A step that fails returns C(problem).
 author: The cvmlab authors
 options:
   step:

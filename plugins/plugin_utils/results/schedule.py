@@ -90,7 +90,7 @@ def missing(plan: Plan, seed: int, round_number: int, is_finished: Callable[[str
 
 
 def steps(plan: Plan, trials: list[Trial], peer: str = "") -> list[Step]:
-    """A boot's trials as one flat loop. An include for each would cost more with every trial before it."""
+    """The steps of a boot's trials in their order, with those that only a busy client calls for."""
     host, client = plan.host, plan.client
     remote = (("prepare", host), ("drive", client), ("hold", host), ("retry", client), ("collect", host))
     ways = {"remote": remote, PEER: (("clear", peer), ("prepare", host), ("send", peer), ("collect", host))}
