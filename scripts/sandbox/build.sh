@@ -9,11 +9,15 @@ bootstrap() {
   mirror=$(machine_mirror)
   apt_settings "$mirror" >"$STATE/apt.conf"
   # In namespaces of its own, mmdebstrap's mounts and children cannot outlive it.
+  # Hooks and not --dpkgopt, with which it would start a Python filter for each package that it extracts.
+  # shellcheck disable=SC2016
   unshare --mount --pid --fork --kill-child --mount-proc \
     mmdebstrap --mode=root --variant=apt --keyring="$keyring" --aptopt="$STATE/apt.conf" --skip=cleanup/apt/lists \
-    --dpkgopt=scripts/sandbox/dpkg.cfg \
+    --setup-hook='install -D -m 644 scripts/sandbox/dpkg.cfg "$1/etc/dpkg/dpkg.cfg.d/sandbox"' \
+    --extract-hook='for part in doc info locale man; do rm -rf "$1/usr/share/$part/"*; done' \
     --include=systemd,systemd-sysv,dbus,openssh-server,sudo,python3,python3-apt,iproute2,procps,ca-certificates \
-    "$SUITE" "$tree" ${mirror:+"$mirror"} </dev/null 2>&1 9>&- | tee "$STATE/logs/build.log" | sed -un 's/^I: /    /p' ||
+    "$SUITE" "$tree" ${mirror:+"$mirror"} </dev/null 2>&1 9>&- | tee "$STATE/logs/build.log" |
+    sed -un '/-hook in shell/d; s/^I: /    /p' ||
     die "building Debian failed: $(tail -n 15 "$STATE/logs/build.log")"
 }
 
