@@ -86,16 +86,19 @@ def provision(scratch: Path) -> None:
 
 
 def demo(scratch: Path) -> None:
-    def cold_and_warm(commit: str) -> list[float]:
-        fresh, apart = export(commit, scratch), {**os.environ, "CVMLAB_SANDBOX": "cvmlab-bench"}
-        code = Checkout(fresh, apart)
-        try:
-            return [code.timed("./lab", "demo") for _ in range(2)]
-        finally:
+    """The release's demo has longer trials. Today's runs those too, which shows what the lab itself has gained."""
+    longer = json.dumps({"lab_params": {"iperf3": {"seconds": 2}, "ping": {"count": 20, "seconds": 2}}})
+    now, before = (
+        Checkout(export(commit, scratch), {**os.environ, "CVMLAB_SANDBOX": name})
+        for commit, name in (("HEAD", "cvmlab-bench"), (RELEASE, "cvmlab-bench-old"))
+    )
+    try:
+        show("./lab demo, cold", now.timed("./lab", "demo"), before.timed("./lab", "demo"))
+        show("./lab demo, warm", now.timed("./lab", "demo"), warm := before.timed("./lab", "demo"))
+        show("./lab demo, warm, with the release's trials", now.timed("./lab", "demo", "-e", longer), warm)
+    finally:
+        for code in (now, before):
             code.timed("./lab", "down")
-
-    for what, now, before in zip(("cold", "warm"), cold_and_warm("HEAD"), cold_and_warm(RELEASE), strict=True):
-        show(f"./lab demo, {what}", now, before)
 
 
 def staggered(first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float]:
