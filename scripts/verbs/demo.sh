@@ -4,7 +4,7 @@ source scripts/venv.sh
 
 ./lab up
 enter_venv
-# An emulated guest with one vCPU takes longer to open iperf3's 32 streams than to be measured.
+# iperf3's 32 streams swamp an emulated guest: they prolong each trial, and hide what bounce buffers cost.
 exec ansible-playbook -i inventories/sandbox playbooks/network.yml -l tdx1 \
   -e lab_profile=quick -e lab_rounds=3 -e lab_variants=vm,vm+swiotlb \
   -e lab_cases=ping/64,iperf3/tcp-128K,iperf3/udp-1460 \
